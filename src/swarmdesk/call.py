@@ -1,0 +1,117 @@
+"""The tool call in progress, as the tool's own code sees it."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+from swarmdesk.core.effects import Intent
+from swarmdesk.core.errors import UsageError
+from swarmdesk.core.events import Notice
+from swarmdesk.core.results import ToolResult
+from swarmdesk.core.settings import Settings
+
+if TYPE_CHECKING:
+    from swarmdesk.store.journal import Journal
+    from swarmdesk.store.notes import Notes
+
+MARKS = "mark"
+"""The kind of the notes `outside`, `private` and `planning`, which the policy reads."""
+
+
+class Host(Protocol):
+    """What the layers above do for a running tool."""
+
+    @property
+    def sees_images(self) -> bool:
+        """Whether the calling agent's model can be shown images."""
+
+    @property
+    def depth(self) -> int:
+        """How many delegations lie between the user and the calling agent."""
+
+    async def call_tool(self, name: str, arguments: Mapping[str, Any]) -> ToolResult:
+        """Run another tool through the pipeline, and give its whole result.
+
+        If it needs approval and nobody attends, the result is an error whose metadata has
+        `queued`. It then runs alone once approved, before the model hears of the outer call.
+        """
+
+    async def ask_workers(self, messages: Sequence[str]) -> list[ToolResult]:
+        """Put each message to a copy of the calling agent with a context of its own, in parallel."""
+
+
+class Resources:
+    """Things that last as long as the run, such as an interpreter or a client."""
+
+    def __init__(self) -> None:
+        self._held: dict[str, Any] = {}
+        self._lock = threading.RLock()
+
+    def get[T](self, key: str, make: Callable[[], T]) -> T:
+        """The resource called `key`, made on first use. Its `close()` is called at the end."""
+        with self._lock:
+            if key not in self._held:
+                self._held[key] = make()
+            resource: T = self._held[key]
+            return resource
+
+    def closers(self) -> list[Callable[[], object]]:
+        return [each.close for each in reversed(self._held.values()) if hasattr(each, "close")]
+
+
+@dataclass(kw_only=True)
+class Call:
+    id: str
+    agent: str
+    settings: Settings
+    journal: "Journal"
+    resources: Resources
+    host: Host
+    typed_by_user: bool = False
+    """True under `swarmdesk tool run`, where no model is involved."""
+    intent: Intent = field(default_factory=Intent)
+    """What the policy judged and the user saw. Set by the time the tool runs."""
+    stopped: threading.Event = field(default_factory=threading.Event)
+    """Set on a timeout or Ctrl-C. Blocking code should look at it, and start nothing after it."""
+    framework_context: Any = None
+
+    @property
+    def thread(self) -> str:
+        return self.journal.thread
+
+    @property
+    def notes(self) -> "Notes":
+        """Values kept with this thread, across turns and restarts."""
+        return self.journal.notes
+
+    @property
+    def shared_notes(self) -> "Notes":
+        """Values kept for all threads."""
+        return self.journal.store.shared_notes
+
+    @property
+    def has_read_outside_content(self) -> bool:
+        return bool(self.notes.get(MARKS, "outside"))
+
+    def progress(self, text: str) -> None:
+        """Tell the user what is going on."""
+        self.journal.emit(Notice(agent=self.agent, parent=self.id, text=text))
+
+    def record_change(self, kind: str, data: dict[str, Any]) -> None:
+        """Keep what `swarmdesk undo` needs. `kind` is `<undoer>.<what>`, such as `file.write`."""
+        self.journal.add_change(self.id, kind, data)
+
+
+active_call: ContextVar[Call] = ContextVar("swarmdesk_call")
+
+
+def current_call() -> Call:
+    """The call that the running tool is serving."""
+    try:
+        return active_call.get()
+    except LookupError:
+        raise UsageError(
+            "This tool works only inside Swarmdesk. Try it with `swarmdesk tool run NAME`."
+        ) from None

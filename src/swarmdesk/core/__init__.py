@@ -1,0 +1,1 @@
+"""Settings, errors, events and the other plain values that every layer shares."""

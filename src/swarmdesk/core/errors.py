@@ -1,0 +1,66 @@
+"""Errors that are addressed to someone: each message names the cause and the next step."""
+
+
+class SwarmdeskError(Exception):
+    """A failure that the user can act on. Shown as one sentence, without a traceback."""
+
+    exit_status = 1
+    kind = "failed"
+
+
+class UsageError(SwarmdeskError):
+    """A wrong command, argument or setting."""
+
+    exit_status = 2
+    kind = "settings"
+
+
+class NotFoundError(UsageError):
+    """No such thread, approval or routine."""
+
+
+class ConflictError(UsageError):
+    """Someone else got there first: the approval is already decided."""
+
+
+class ThreadBusyError(SwarmdeskError):
+    """The thread has a run in progress, here or in another process."""
+
+
+class StoreError(SwarmdeskError):
+    """The database cannot be read or written."""
+
+    kind = "store"
+
+
+class LeaseLostError(StoreError):
+    """Another process took the thread over, so this one may write no more."""
+
+
+class LimitError(SwarmdeskError):
+    """A limit on steps, tokens or dollars was reached."""
+
+    exit_status = 4
+    kind = "limit"
+
+
+class ModelError(SwarmdeskError):
+    """The model gave no usable reply."""
+
+    kind = "model"
+
+
+class ToolError(SwarmdeskError):
+    """The tool did not do its job. The message goes to the model as an error result."""
+
+
+class TransientError(ToolError):
+    """The service refused for now and did nothing. A read is tried again."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class OutcomeUnknownError(TransientError):
+    """The request left, and nobody can tell whether it took effect. Only a read is tried again."""

@@ -1,0 +1,139 @@
+"""The one event stream that feeds the terminal, the web app, the API and Python callers."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar, Literal
+
+Status = Literal["done", "failed", "waiting", "limit", "cancelled"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    type: ClassVar[str]
+
+    seq: int = 0
+    """Counts up through the thread, across runs and restarts."""
+    thread: str = ""
+    run: str = ""
+    agent: str = ""
+    parent: str | None = None
+    """The call that this event happens inside: a delegation, or a script that calls tools."""
+    time: float = 0.0
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"v": 1, "type": self.type, **vars(self)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunStarted(Event):
+    type = "run_started"
+    text: str
+    resumed: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextDelta(Event):
+    type = "text_delta"
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message(Event):
+    """An agent's whole reply. It replaces the deltas that came before it."""
+
+    type = "message"
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Retry(Event):
+    """The model is being asked again. Discard this agent's deltas since its last message."""
+
+    type = "retry"
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notice(Event):
+    """Something that the user should know, or the progress of the call named by `parent`."""
+
+    type = "notice"
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage(Event):
+    """One model call. `cost` is in dollars, and None where the price is unknown."""
+
+    type = "usage"
+    model: str
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+    cost: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Error(Event):
+    type = "error"
+    text: str
+    kind: str = "failed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolCall(Event):
+    type = "tool_call"
+    call_id: str
+    name: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApprovalRequested(Event):
+    type = "approval_requested"
+    approval_id: str
+    call_id: str
+    name: str
+    arguments: dict[str, Any]
+    reason: str
+    preview: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecisionsNeeded(Event):
+    """An attended run has done all that it can, and now waits for `Desk.decide`."""
+
+    type = "decisions_needed"
+    approval_ids: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolFinished(Event):
+    type = "tool_result"
+    call_id: str
+    name: str
+    content: str
+    is_error: bool
+    metadata: dict[str, Any]
+    outcome: str
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunFinished(Event):
+    type = "run_finished"
+    status: Status
+    text: str
+    actions: list[dict[str, Any]] = field(default_factory=list)
+    citations: list[dict[str, Any]] = field(default_factory=list)
+    usage: dict[str, Any] = field(default_factory=dict)
+    approval_ids: list[str] = field(default_factory=list)
+    error: str | None = None
+    exit_status: int = 0
+
+
+_BY_TYPE = {kind.type: kind for kind in Event.__subclasses__()}
+
+
+def event_from_dict(data: dict[str, Any]) -> Event:
+    kind = _BY_TYPE[data["type"]]
+    return kind(**{each.name: data[each.name] for each in fields(kind) if each.name in data})

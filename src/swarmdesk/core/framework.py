@@ -1,0 +1,41 @@
+"""Keeping agency-swarm and LiteLLM quiet. Call `prepare` before either is imported."""
+
+import gc
+import importlib
+import os
+import sys
+import threading
+
+_QUIET = {
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",  # Else prompts and tool data are uploaded to OpenAI.
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",  # Else importing it fetches a price list.
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+    "LITELLM_MODE": "PRODUCTION",  # Else importing it loads a `.env` of its own finding.
+    "FASTMCP_CHECK_FOR_UPDATES": "off",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
+_lock = threading.RLock()
+
+
+def quieten() -> None:
+    os.environ.update(_QUIET)
+
+
+def prepare() -> None:
+    """Import agency-swarm without letting it load a `.env` over the real environment."""
+    with _lock:
+        quieten()
+        if "agency_swarm" not in sys.modules:
+            before = os.environ.get("PYTHON_DOTENV_DISABLED")
+            os.environ["PYTHON_DOTENV_DISABLED"] = "1"
+            collecting = gc.isenabled()
+            gc.disable()  # The import makes many objects and little garbage.
+            try:
+                importlib.import_module("agency_swarm")
+            finally:
+                gc.freeze()
+                if collecting:
+                    gc.enable()
+                if before is None:
+                    del os.environ["PYTHON_DOTENV_DISABLED"]
+        importlib.import_module("agents").set_tracing_disabled(True)

@@ -1,0 +1,80 @@
+"""Keeping the values of keys out of results, events, errors and logs."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote, unquote
+
+# Shorter values, such as the "none" given to a local server, would mask ordinary words.
+SHORTEST_SECRET = 6
+_SECRET_NAME = re.compile(
+    r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|COOKIE|WEBHOOK)S?(_|$)"
+    r"|(^|_)(PASS|PWD|PAT|AUTH|DSN)$",
+    re.IGNORECASE,
+)
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^@\s]+)@")
+_RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=-]{20,}")
+_PLAIN_NAME = re.compile(r"(MODEL|_ID|HOME|HOSTS?|TIMEZONE)$")
+_PLACEHOLDERS = {"ollama", "lm-studio", "not-needed", "changeme"}
+
+
+def find_secrets(values: Mapping[str, str]) -> dict[str, str]:
+    """Those of the variables that hold a secret, judged by name and by the look of the value."""
+    secrets = {}
+    for name, value in values.items():
+        if password := _URL_PASSWORD.search(value):
+            secrets[name] = unquote(password.group(1))
+        elif _SECRET_NAME.search(name):
+            if not name.endswith("_TOKENS"):
+                secrets[name] = value
+        elif _RANDOM_LOOKING.fullmatch(value) and not _PLAIN_NAME.search(name):
+            secrets[name] = value
+    return {
+        name: value
+        for name, value in secrets.items()
+        if len(value) >= SHORTEST_SECRET and value not in _PLACEHOLDERS
+    }
+
+
+class Masker:
+    """Replaces each secret, also in its JSON and URL spellings, with `[secret:NAME]`."""
+
+    def __init__(self, secrets: Mapping[str, str]) -> None:
+        self._masks = {
+            spelling: f"[secret:{name}]"
+            for name, value in secrets.items()
+            for spelling in (value, json.dumps(value)[1:-1], quote(value, safe=""))
+        }
+        self._longest_first = sorted(self._masks, key=len, reverse=True)
+
+    def text(self, text: str) -> str:
+        for secret in self._longest_first:
+            text = text.replace(secret, self._masks[secret])
+        return text
+
+    def data(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, Mapping):
+            return {self.data(key): self.data(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.data(item) for item in value]
+        return value
+
+    def mask_in(self, text: str) -> str | None:
+        return next((mask for mask in self._masks.values() if mask in text), None)
+
+    def split_stream(self, text: str) -> tuple[str, str]:
+        """Split streamed text into what is safe to show and a tail that may begin a secret."""
+        text = self.text(text)
+        held = max(
+            (
+                size
+                for secret in self._masks
+                for size in range(1, min(len(secret), len(text) + 1))
+                if text.endswith(secret[:size])
+            ),
+            default=0,
+        )
+        return text[: len(text) - held], text[len(text) - held :]

@@ -1,0 +1,263 @@
+"""Settings: flags win over the environment, that over `.env`, and that over `swarmdesk.toml`."""
+
+import contextlib
+import difflib
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from swarmdesk.core.config_files import read_env, read_toml
+from swarmdesk.core.effects import EFFECTS, MODES, Effect, Mode
+from swarmdesk.core.errors import UsageError
+from swarmdesk.core.secrets import Masker, find_secrets
+
+DEFAULT_MODEL = "gpt-5.6-terra"
+NUMBERS = {
+    "SWARMDESK_MAX_STEPS": 100,
+    "SWARMDESK_MAX_RUN_TOKENS": 3_000_000,
+    "SWARMDESK_MAX_RUN_COST": 5,
+    "SWARMDESK_MAX_DAY_STEPS": 5_000,
+    "SWARMDESK_MAX_DAY_TOKENS": 30_000_000,
+    "SWARMDESK_MAX_DAY_COST": 20,
+    "SWARMDESK_CONTEXT_TOKENS": 0,
+    "SWARMDESK_PROMPT_BYTES": 18_000,
+    "SWARMDESK_TOOL_TIMEOUT": 120,
+    "SWARMDESK_MODEL_TIMEOUT": 120,
+    "SWARMDESK_APP_TIMEOUT": 60,
+    "SWARMDESK_LEASE_SECONDS": 30,
+}
+_OUR_PREFIXES = ("SWARMDESK_", "OPENAI_", "COMPOSIO_")
+# What this process copied from a `.env`, so that it is never taken for the real environment.
+_exported: dict[str, str] = {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    agency: Path
+    builtin: bool
+    workspace: Path
+    home: Path
+    overrides: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Flags, by the name of the variable that each stands for."""
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    env_values: Mapping[str, str] = field(default_factory=dict, repr=False)
+    toml: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    config_folder: Path
+    """Where `.env` and `swarmdesk.toml` are."""
+
+    def get(self, name: str) -> str | None:
+        """One setting. In the TOML file `SWARMDESK_MAX_STEPS` is spelt `max_steps`."""
+        for source in (self.overrides, self.environment, self.env_values):
+            if value := source.get(name, "").strip():
+                return value
+        key = "model" if name == "DEFAULT_MODEL" else name.removeprefix("SWARMDESK_").lower()
+        stored = self.toml.get(key, self.toml.get(name.lower(), self.toml.get(name, "")))
+        return (",".join(map(str, stored)) if isinstance(stored, list) else str(stored)) or None
+
+    def number(self, name: str, default: float | None = None) -> float:
+        text = self.get(name)
+        if text is None:
+            return NUMBERS[name] if default is None else default
+        with contextlib.suppress(ValueError):
+            if math.isfinite(value := float(text.removeprefix("$"))) and value >= 0:
+                return value
+        raise UsageError(f"{name} is {text!r}. Set it to a plain number, such as 20 or 0.5.")
+
+    def section(self, name: str) -> Mapping[str, Any]:
+        table = self.toml.get(name, {})
+        if not isinstance(table, dict):
+            raise UsageError(f"`{name}` in {self.toml_file} must be a table. Write it as [{name}].")
+        return table
+
+    def strings(self, name: str) -> list[str]:
+        """A list in the TOML file."""
+        values = self.toml.get(name, [])
+        values = [values] if isinstance(values, str) else values
+        if not isinstance(values, list) or not all(isinstance(each, str) for each in values):
+            raise UsageError(f'`{name}` in {self.toml_file} must be a list: {name} = ["..."].')
+        return values
+
+    def with_overrides(self, overrides: Mapping[str, str]) -> "Settings":
+        return replace(self, overrides={**self.overrides, **overrides})
+
+    @property
+    def env_file(self) -> Path:
+        return self.config_folder / ".env"
+
+    @property
+    def toml_file(self) -> Path:
+        return self.config_folder / "swarmdesk.toml"
+
+    @property
+    def practice(self) -> bool:
+        return self.get("SWARMDESK_PRACTICE") == "1"
+
+    @property
+    def state_folder(self) -> Path:
+        """Where threads are kept. Those of the practice office are kept apart."""
+        return self.home / "practice" if self.practice else self.home
+
+    @property
+    def choices_file(self) -> Path:
+        """Where "allow always" is saved. What is allowed in practice must not hold for real."""
+        return self.state_folder / "swarmdesk.toml" if self.practice else self.toml_file
+
+    @property
+    def model(self) -> str:
+        return self.get("DEFAULT_MODEL") or DEFAULT_MODEL
+
+    @property
+    def mode(self) -> Mode:
+        return one_of(MODES, self.get("SWARMDESK_MODE") or "ask", "The mode")
+
+    @cached_property
+    def effects(self) -> dict[str, Effect]:
+        return {
+            tool: one_of(EFFECTS, effect, f"The effect of {tool} in {self.toml_file}")
+            for tool, effect in self.section("effects").items()
+        }
+
+    @cached_property
+    def folders(self) -> list[Path]:
+        """The workspace, then any further folders that the agents may use."""
+        further = [self.config_folder / Path(each).expanduser() for each in self.strings("folders")]
+        return [self.workspace, *map(_checked_workspace, further)]
+
+    @cached_property
+    def timezone(self) -> ZoneInfo:
+        if name := self.get("SWARMDESK_TIMEZONE"):
+            return zone_named(name)
+        import tzlocal
+
+        try:
+            return ZoneInfo(tzlocal.get_localzone_name() or "UTC")
+        except (LookupError, ValueError) as error:
+            raise UsageError(
+                "This machine's time zone is unclear. Set SWARMDESK_TIMEZONE, such as Europe/Lisbon."
+            ) from error
+
+    @cached_property
+    def masker(self) -> Masker:
+        ours = {
+            name: value
+            for name, value in {**self.environment, **self.overrides}.items()
+            if name.startswith(_OUR_PREFIXES)
+            or name.endswith(("_API_KEY", "_TOKEN", "_SECRET", "_PASSWORD"))
+            or name in self.env_values
+        }
+        in_toml = {key.upper(): text for key, text in self.toml.items() if isinstance(text, str)}
+        secrets: dict[str, str] = {}
+        for source in (ours, self.env_values, in_toml):
+            for name, value in find_secrets(source).items():
+                # A value that another source overrides is still a secret.
+                if value not in secrets.values():
+                    secrets[f"{name}_" if name in secrets else name] = value
+        return Masker(secrets)
+
+    def check(self) -> None:
+        """Refuse a bad value now, and not in the middle of a run."""
+        for name in NUMBERS:
+            self.number(name)
+        _ = self.mode, self.effects, self.folders, self.timezone
+        # A misspelt `deny` would silently protect nothing.
+        for key, value in self.toml.items():
+            misplaced = isinstance(value, dict) and ("deny" in value or "allow" in value)
+            if misplaced or (key != "deny" and difflib.get_close_matches(key, ["deny"], 1, 0.6)):
+                raise UsageError(
+                    f"`{key}` in {self.toml_file} is not where rules go. Put `allow = [...]` and "
+                    "`deny = [...]` at the top of the file, above any [table]."
+                )
+
+    def export(self) -> None:
+        """Copy `.env` into the environment, where users' tools and LiteLLM look for their keys."""
+        for name, value in list(_exported.items()):
+            if self.env_values.get(name) != value:
+                del _exported[name]
+                if os.environ.get(name) == value:
+                    del os.environ[name]
+        for name, value in self.env_values.items():
+            if not os.environ.get(name, "").strip():
+                os.environ[name] = _exported[name] = value
+
+
+def load_settings(
+    agency: str | Path | None = None,
+    workspace: str | Path | None = None,
+    overrides: Mapping[str, str] | None = None,
+    *,
+    builtin: bool = False,
+) -> Settings:
+    """Read the settings. `builtin` picks the built-in agency whatever the current folder holds."""
+    overrides = dict(overrides or {})
+    environment = {name: text for name, text in os.environ.items() if _exported.get(name) != text}
+    builtin = builtin or (agency is None and not Path("agency.py").is_file())
+    folder = builtin_agency() if builtin else Path(agency or ".").expanduser().resolve()
+    if not (folder / "agency.py").is_file():
+        raise UsageError(f"{folder} has no agency.py. Make an agency with `swarmdesk init DIR`.")
+
+    given_home = overrides.get("SWARMDESK_HOME") or environment.get("SWARMDESK_HOME", "").strip()
+    home = Path(given_home).expanduser().resolve() if given_home else _default_home()
+    config_folder = home if builtin else folder
+    settings = Settings(
+        agency=folder,
+        builtin=builtin,
+        workspace=Path.home() / "Swarmdesk" if builtin else folder / "workspace",
+        home=home,
+        config_folder=config_folder,
+        overrides=overrides,
+        environment=environment,
+        env_values=read_env(config_folder / ".env"),
+        toml=read_toml(config_folder / "swarmdesk.toml"),
+    )
+    if not given_home and not builtin and (configured := settings.get("SWARMDESK_HOME")):
+        home = (folder / Path(configured).expanduser()).resolve()
+    if workspace is None and (configured := settings.get("SWARMDESK_WORKSPACE")):
+        workspace = config_folder / Path(configured).expanduser()
+    chosen = _checked_workspace(Path(workspace or settings.workspace).expanduser())
+    return replace(settings, home=home, workspace=chosen)
+
+
+def builtin_agency() -> Path:
+    """The agency that the wheel carries, or in a checkout the one at its top level."""
+    package = Path(__file__).resolve().parents[1]
+    packaged = package / "_agency"
+    return packaged if packaged.is_dir() else package.parents[1]
+
+
+def zone_named(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (LookupError, ValueError, OSError) as error:
+        raise UsageError(
+            f"{name!r} is not a time zone. Use an IANA name, such as Europe/Lisbon."
+        ) from error
+
+
+def one_of[T: str](choices: Sequence[T], value: object, what: str) -> T:
+    for choice in choices:
+        if choice == value:
+            return choice
+    raise UsageError(f"{what} is {value!r}. Choose one of: {', '.join(choices)}.")
+
+
+def _default_home() -> Path:
+    import platformdirs
+
+    return platformdirs.user_data_path("swarmdesk", appauthor=False).resolve()
+
+
+def _checked_workspace(folder: Path) -> Path:
+    folder = folder.resolve()
+    if Path.home().resolve().is_relative_to(folder):
+        raise UsageError(
+            f"The workspace {folder} holds your whole home folder. "
+            "Choose a narrower one, such as ~/Swarmdesk."
+        )
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"The workspace {folder} is a file. Choose a folder.")
+    return folder

@@ -1,0 +1,1 @@
+"""The database: threads, the journal, approvals and migrations."""

@@ -1,0 +1,112 @@
+"""One run at a time on a thread, across processes and machines."""
+
+import contextlib
+import os
+import secrets
+import socket
+import threading
+import time
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Double, bindparam, cast, func, literal, select
+
+from swarmdesk.core.errors import LeaseLostError, StoreError, ThreadBusyError
+from swarmdesk.store.database import Database
+from swarmdesk.store.schema import threads
+
+_FENCE = (
+    threads.update()
+    .where(threads.c.id == bindparam("thread"), threads.c.holder == bindparam("token"))
+    .values(updated=bindparam("now"))
+)
+
+
+class Lease:
+    """The right to write to a thread. It ends when released, or when its holder dies or stalls."""
+
+    def __init__(self, database: Database, thread: str, seconds: float) -> None:
+        self.thread = thread
+        self._database = database
+        self._seconds = max(seconds, 1.0)
+        self._token = secrets.token_hex(8)
+        self._released = threading.Event()
+        self._acquire()
+        threading.Thread(target=self._renew, daemon=True, name=f"lease-{thread}").start()
+
+    def fence(self, connection: Connection) -> None:
+        """Begin a write. A holder that was frozen and replaced fails here, before it can act."""
+        values = {"thread": self.thread, "token": self._token, "now": time.time()}
+        if connection.execute(_FENCE, values).rowcount != 1:
+            raise LeaseLostError(
+                f"Another process took over thread {self.thread}, so this run stopped. "
+                f"See `swarmdesk log {self.thread}`."
+            )
+
+    def release(self) -> None:
+        self._released.set()
+        with contextlib.suppress(StoreError):  # Unreleased, it lapses by itself.
+            self._update(holder=None, holder_process=None, lease_until=None)
+
+    def _acquire(self) -> None:
+        mine = threads.c.id == self.thread
+        with self._database.read() as connection:
+            row = connection.execute(select(threads, lapsed(self._database)).where(mine)).first()
+        if row is not None and not is_held(row):
+            unchanged = threads.c.holder.is_not_distinct_from(row.holder)
+            claim = threads.update().where(mine, unchanged)
+            with self._database.write() as connection:
+                claim = claim.values(
+                    holder=self._token, holder_process=_this_process(), lease_until=self._expiry()
+                )
+                if connection.execute(claim).rowcount == 1:
+                    return
+        raise ThreadBusyError(
+            f"Thread {self.thread} already has a run in progress. Wait for it, or use another thread."
+        )
+
+    def _renew(self) -> None:
+        while not self._released.wait(self._seconds / 3):
+            with contextlib.suppress(StoreError):  # The next journal write reports it.
+                self._update(lease_until=self._expiry())
+
+    def _expiry(self) -> ColumnElement[float]:
+        return _now(self._database) + self._seconds
+
+    def _update(self, **values: object) -> None:
+        mine = threads.update().where(threads.c.id == self.thread, threads.c.holder == self._token)
+        with self._database.write() as connection:
+            connection.execute(mine.values(**values))
+
+
+def lapsed(database: Database) -> ColumnElement[bool]:
+    """The column that `is_held` needs beside those of `threads`."""
+    return (threads.c.lease_until < _now(database)).label("lapsed")
+
+
+def is_held(row: Any) -> bool:
+    return row.holder is not None and not row.lapsed and not _has_died(row.holder_process)
+
+
+def _now(database: Database) -> ColumnElement[float]:
+    # Machines that share a server disagree about the time, so they use the server's.
+    if database.embedded:
+        return literal(time.time())
+    return cast(func.extract("epoch", func.clock_timestamp()), Double)
+
+
+def _this_process() -> dict[str, Any]:
+    return {"host": socket.gethostname(), "pid": os.getpid()}
+
+
+def _has_died(process: dict[str, Any] | None) -> bool:
+    """Lets `resume` follow a crash at once, without waiting for the lease to lapse."""
+    if not process or process["host"] != socket.gethostname():
+        return False
+    import psutil
+
+    try:
+        return bool(psutil.Process(process["pid"]).status() == psutil.STATUS_ZOMBIE)
+    except psutil.NoSuchProcess:
+        return True
+    except psutil.Error:
+        return False

@@ -1,0 +1,53 @@
+"""Ordered migrations. A released one is never edited: append another."""
+
+import time
+from collections.abc import Callable
+
+from sqlalchemy import Connection, func, inspect, select
+
+from swarmdesk.core.errors import StoreError
+from swarmdesk.store import schema
+
+# Each takes a database from the version before it. Version 1 is made from `schema` directly.
+UPGRADES: dict[int, Callable[[Connection], None]] = {}
+
+
+def latest_version() -> int:
+    return max(UPGRADES, default=1)
+
+
+def stored_version(connection: Connection, name: str) -> int:
+    """The database's version, or 0 if it is new. One that we must not touch is refused."""
+    tables = set(inspect(connection).get_table_names())
+    if schema.migrations.name not in tables:
+        if tables & set(schema.metadata.tables) or (tables and connection.dialect.name == "sqlite"):
+            raise StoreError(
+                f"{name} is not a Swarmdesk database and was left untouched. Move it away, "
+                "or choose another SWARMDESK_HOME."
+            )
+        return 0
+    version: int = connection.scalar(select(func.max(schema.migrations.c.version))) or 0
+    if version > latest_version():
+        raise StoreError(
+            f"{name} was written by a later Swarmdesk (format {version}) and was left untouched. "
+            "Upgrade Swarmdesk to open it."
+        )
+    return version
+
+
+def migrate(connection: Connection, name: str) -> None:
+    """Bring the database up to date in one transaction, while other processes wait."""
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    else:
+        connection.execute(select(func.pg_advisory_xact_lock(0x5357_4152)))
+    version = stored_version(connection, name)
+    if version == 0:
+        schema.metadata.create_all(connection)
+    else:
+        for later in range(version + 1, latest_version() + 1):
+            UPGRADES[later](connection)
+    if version < latest_version():
+        done = {"version": latest_version(), "applied": time.time()}
+        connection.execute(schema.migrations.insert(), done)
+    connection.commit()

@@ -1,0 +1,140 @@
+"""The rows of the store, as values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+from sqlalchemy import Row
+
+from swarmdesk.core.effects import Origin
+
+Item = dict[str, Any]
+"""A message, call or result of a conversation, as plain JSON in the Responses API's shape."""
+
+USER_CONVERSATION = "user"
+
+Outcome = Literal["done", "failed", "denied", "unknown"]
+OUTCOMES = ("done", "failed", "denied", "unknown")
+StepKind = Literal["input", "follow_up", "reply", "failure", "summary"]
+
+
+@dataclass(frozen=True)
+class ThreadRecord:
+    id: str
+    title: str
+    created: float
+    updated: float
+    last_run: str | None
+    status: str | None
+    """The last run's. `running` with no live process behind it reads as `interrupted`."""
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    id: str
+    thread: str
+    text: str
+    options: dict[str, Any]
+    status: str
+    created: float
+    answer: str | None = None
+    finished: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepRecord:
+    conversation: str
+    path: str
+    position: int | None
+    kind: StepKind
+    agent: str
+    items: list[Item]
+    model: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+    run: str = ""
+    id: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallRecord:
+    call_id: str
+    agent: str
+    name: str
+    arguments: dict[str, Any]
+    status: str = "proposed"
+    """`proposed`, `waiting` (for approval), `started`, and then one of the outcomes."""
+    parent: str | None = None
+    effect: str | None = None
+    summary: str | None = None
+    app: str | None = None
+    destinations: list[str] | None = None
+    fingerprint: str | None = None
+    authority: str | None = None
+    """Why it was allowed to run: the mode, a rule, or who approved it."""
+    content: str | None = None
+    """The text that the model gets."""
+    origin: Origin | None = None
+    images: list[str] | None = None
+    details: dict[str, Any] | None = None
+    run: str = ""
+    created: float = 0.0
+    finished: float | None = None
+
+    @property
+    def settled(self) -> bool:
+        return self.status in OUTCOMES
+
+    @property
+    def is_action(self) -> bool:
+        return self.effect not in (None, "read")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Approval:
+    """A call that waits, or waited, for the user's consent."""
+
+    id: str
+    thread: str
+    run: str
+    call_id: str
+    agent: str
+    name: str
+    arguments: dict[str, Any]
+    reason: str
+    preview: dict[str, Any]
+    rule: str | None
+    """The narrow rule that "always" would save, or None where no rule could cover the call."""
+    undeclared: bool
+    """The tool declares no effect, so the user may give it one."""
+    concerns: list[str] = field(repr=False)
+    fingerprint: str = field(repr=False)
+    status: Literal["pending", "approved", "denied", "withdrawn"] = "pending"
+    edited: dict[str, Any] | None = None
+    note: str | None = None
+    decided_by: str | None = None
+    created: float = 0.0
+
+    def to_dict(self) -> dict[str, Any]:
+        shown = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+        return {"approval_id": self.id, **shown}
+
+
+@dataclass(frozen=True)
+class Change:
+    """What is needed to undo one change. `kind` picks the code that understands `data`."""
+
+    id: int
+    run: str
+    call_id: str
+    kind: str
+    data: dict[str, Any]
+    undone: float | None
+    created: float
+
+
+def from_row[T](kind: type[T], row: Row[Any], **extra: Any) -> T:
+    values: Mapping[str, Any] = {**row._asdict(), **extra}
+    names = vars(kind)["__dataclass_fields__"]
+    return kind(**{name: values[name] for name in names if name in values})

@@ -1,0 +1,179 @@
+"""The tables. Text that came from outside is stored as JSON, since PostgreSQL's text has no NUL."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+metadata = MetaData()
+
+migrations = Table(
+    "migrations",
+    metadata,
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("applied", Double, nullable=False),
+)
+
+threads = Table(
+    "threads",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("title", Text, nullable=False),
+    Column("listed", Boolean, nullable=False),
+    Column("created", Double, nullable=False),
+    Column("updated", Double, nullable=False),
+    Column("last_run", Text),
+    # The lease: who may write to the thread, and until when nobody else may take it.
+    Column("holder", Text),
+    Column("holder_process", JSON),
+    Column("lease_until", Double),
+    Index("threads_by_update", "listed", "updated"),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("thread", Text, nullable=False),
+    Column("text", JSON, nullable=False),
+    Column("options", JSON, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("answer", JSON),
+    Column("created", Double, nullable=False),
+    Column("finished", Double),
+    Index("runs_by_thread", "thread", "created"),
+)
+
+# What was said to a model and by it. `path` tells apart the agents at work within one run.
+steps = Table(
+    "steps",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("thread", Text, nullable=False),
+    Column("run", Text, nullable=False),
+    Column("conversation", Text, nullable=False),
+    Column("path", Text, nullable=False),
+    Column("position", Integer),
+    Column("kind", Text, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("items", JSON, nullable=False),
+    Column("input_tokens", Integer, nullable=False),
+    Column("output_tokens", Integer, nullable=False),
+    Column("cost", Double),
+    Column("created", Double, nullable=False),
+    UniqueConstraint("run", "path", "position", "kind"),
+    Index("steps_by_conversation", "thread", "conversation", "id"),
+)
+
+calls = Table(
+    "calls",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("call_id", Text, nullable=False, unique=True),
+    Column("thread", Text, nullable=False),
+    Column("run", Text, nullable=False),
+    Column("parent", Text),
+    Column("agent", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("arguments", JSON, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("effect", Text),
+    Column("summary", JSON),
+    Column("app", Text),
+    Column("destinations", JSON),
+    Column("fingerprint", Text),
+    Column("authority", Text),
+    Column("content", JSON),
+    Column("whole", JSON),
+    Column("origin", Text),
+    Column("images", JSON),
+    Column("details", JSON),
+    Column("created", Double, nullable=False),
+    Column("finished", Double),
+    Index("calls_by_thread", "thread", "effect"),
+    Index("calls_by_run", "run"),
+)
+
+approvals = Table(
+    "approvals",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("thread", Text, nullable=False),
+    Column("run", Text, nullable=False),
+    Column("call_id", Text, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("arguments", JSON, nullable=False),
+    Column("reason", JSON, nullable=False),
+    Column("concerns", JSON, nullable=False),
+    Column("preview", JSON, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("rule", JSON),
+    Column("undeclared", Boolean, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("edited", JSON),
+    Column("note", JSON),
+    Column("decided_by", Text),
+    Column("created", Double, nullable=False),
+    Column("decided", Double),
+    Index("approvals_by_status", "status", "created"),
+    Index("approvals_by_thread", "thread", "call_id"),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("thread", Text, primary_key=True),
+    Column("seq", Integer, primary_key=True, autoincrement=False),
+    Column("data", JSON, nullable=False),
+)
+
+# What tools leave behind: files read, sources, tasks. The thread "" holds what is common to all.
+notes = Table(
+    "notes",
+    metadata,
+    Column("thread", Text, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("digest", Text, primary_key=True),
+    Column("key", JSON, nullable=False),
+    Column("value", JSON),
+    Column("updated", Double, nullable=False),
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("thread", Text, nullable=False),
+    Column("run", Text, nullable=False),
+    Column("call_id", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("data", JSON, nullable=False),
+    Column("undone", Double),
+    Column("created", Double, nullable=False),
+    Index("changes_by_thread", "thread", "id"),
+)
+
+# Kept apart from the threads, so that deleting one does not refund the day's budget.
+spending = Table(
+    "spending",
+    metadata,
+    Column("day", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("steps", Integer, nullable=False),
+    Column("tokens", BigInteger, nullable=False),
+    Column("unpriced_tokens", BigInteger, nullable=False),
+    Column("cost", Double, nullable=False),
+)
+
+THREAD_TABLES = (runs, steps, calls, approvals, events, notes, changes)
