@@ -1,0 +1,1 @@
+"""The Composio gateway, and the apps reached through it."""

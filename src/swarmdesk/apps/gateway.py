@@ -1,0 +1,250 @@
+"""The one way to Composio. Nothing that executes or makes a link is ever sent twice."""
+
+import os
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from swarmdesk.call import active_call, current_call
+from swarmdesk.core.concurrency import LONGEST_WAIT, backoff, parse_retry_after
+from swarmdesk.core.errors import OutcomeUnknownError, ToolError, TransientError
+from swarmdesk.core.settings import Settings
+
+NO_KEY = (
+    "Apps such as Gmail and Slack need a Composio key. Get one at https://platform.composio.dev "
+    "and set COMPOSIO_API_KEY in .env."
+)
+READ_ATTEMPTS = 3
+_MOST_PAGES = 200
+_SLUG = re.compile(r"[A-Za-z0-9_]{1,200}")
+_NOT_CONNECTED = {"ToolRouterV2_NoActiveConnection", "ActionExecute_ConnectedAccountNotFound"}
+_SESSION_GONE = "ToolRouterV2_SessionNotFound"
+
+
+class RefusedError(ToolError):
+    """Composio answered with an error, and did nothing."""
+
+    def __init__(self, message: str, status: int, slug: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.slug = slug
+
+
+class NotConnectedError(ToolError):
+    """The app has no active account."""
+
+
+@dataclass(frozen=True)
+class Account:
+    """A connected account, without the credential fields that Composio sends along."""
+
+    id: str
+    toolkit: str
+    status: str
+    alias: str | None
+    created: str
+
+    @property
+    def name(self) -> str:
+        return self.alias or self.id
+
+
+class Gateway:
+    def __init__(self, settings: Settings) -> None:
+        key = settings.get("COMPOSIO_API_KEY")
+        if not key:
+            raise ToolError(NO_KEY)
+        self.user = settings.get("COMPOSIO_USER_ID") or "default"
+        self._client = _client(settings, key)
+        self._session_id: str | None = None
+        self._session_lock = threading.Lock()
+        self._tools: dict[str, dict[str, Any]] = {}
+
+    def close(self) -> None:
+        self._client.close()
+
+    def accounts(self, toolkit: str | None = None) -> list[Account]:
+        """The user's accounts, newest first."""
+        only = {"toolkit_slugs": [toolkit]} if toolkit else {}
+        items = self._pages(self._client.connected_accounts.list, user_ids=[self.user], **only)
+        found = [
+            Account(
+                id=item["id"],
+                toolkit=item["toolkit"]["slug"].lower(),
+                status="INACTIVE" if item.get("is_disabled") else item["status"],
+                alias=item.get("alias"),
+                created=item.get("created_at") or "",
+            )
+            for item in items
+        ]
+        wanted = [each for each in found if toolkit in (None, each.toolkit)]
+        return sorted(wanted, key=lambda each: each.created, reverse=True)
+
+    def link(self, toolkit: str) -> dict[str, Any]:
+        """Start a sign-in. The reply holds `redirect_url` and `connected_account_id`."""
+        link = self._client.tool_router.session.link
+        reply = self._in_session(lambda session: link(session, toolkit=toolkit), read=False)
+        # Composio does not promise that an open session sees an account linked later.
+        self._session_id = None
+        return reply
+
+    def search(self, queries: Sequence[Mapping[str, str]]) -> dict[str, Any]:
+        search = self._client.tool_router.session.search
+        reply = self._in_session(lambda session: search(session, queries=queries), read=True)
+        if reply.get("success") is False:
+            raise ToolError(f"Composio's search failed: {reply.get('error') or 'no reason given'}.")
+        return reply
+
+    def tool(self, slug: str) -> dict[str, Any] | None:
+        if slug not in self._tools:
+            if not _SLUG.fullmatch(slug):
+                return None
+            try:
+                self._tools[slug] = self._read(lambda: self._client.tools.retrieve(slug))
+            except RefusedError as error:
+                if error.status == 404:
+                    return None
+                raise
+        return self._tools[slug]
+
+    def tools(self, **filters: Any) -> Iterator[dict[str, Any]]:
+        """Tools by `toolkit_slug`, `tool_slugs` or `scopes`, fetched a page at a time."""
+        for item in self._pages(self._client.tools.list, **filters):
+            self._tools[item["slug"]] = item
+            yield item
+
+    def execute(
+        self, slug: str, arguments: Mapping[str, Any], *, read: bool, account: str | None = None
+    ) -> Any:
+        """Run an action and give its data. Only a `read` is tried again after a fault."""
+        execute = self._client.tool_router.session.execute
+        body = {"tool_slug": slug, "arguments": dict(arguments)}
+        body |= {"account": account} if account else {}
+        try:
+            reply = self._in_session(lambda session: execute(session, **body), read=read)
+        except RefusedError as error:
+            if error.slug in _NOT_CONNECTED:
+                raise NotConnectedError(str(error)) from error
+            raise
+        result = reply.get("result_type")
+        if result == "completed" or (result is None and "data" in reply and not reply.get("error")):
+            return reply.get("data")
+        if result is None and not reply.get("error"):
+            raise OutcomeUnknownError(f"Composio's reply to {slug} does not say what happened.")
+        cause = reply.get("error") or reply.get("input_requests") or reply.get("data")
+        state = {"blocked": "was blocked", "input_required": "needs more input"}.get(str(result))
+        raise ToolError(f"{slug} {state or 'failed'}: {cause or 'no reason given'}")
+
+    def _in_session(self, request: Callable[[str], Any], *, read: bool) -> dict[str, Any]:
+        send = self._read if read else _send
+        session = self._session()
+        try:
+            return send(lambda: request(session))
+        except RefusedError as error:
+            if error.slug != _SESSION_GONE:
+                raise
+        # The request was refused whole, so repeating it cannot double it.
+        self._session_id = None
+        session = self._session()
+        return send(lambda: request(session))
+
+    def _session(self) -> str:
+        with self._session_lock:
+            session = self._session_id
+            if session is None:
+                reply = self._read(
+                    lambda: self._client.tool_router.session.create(
+                        user_id=self.user,
+                        workbench={"enable": False},
+                        manage_connections={"enable": False},
+                        execute={"enable_multi_execute": False},
+                    )
+                )
+                session = self._session_id = str(reply["session_id"])
+            return session
+
+    def _pages(self, request: Callable[..., Any], **query: Any) -> Iterator[dict[str, Any]]:
+        for _ in range(_MOST_PAGES):
+            page = self._read(lambda: request(**query))
+            if not isinstance(page.get("items"), list):
+                raise ToolError("Composio's reply holds no list. Try again later.")
+            yield from page["items"]
+            if not page.get("next_cursor"):
+                return
+            query["cursor"] = page["next_cursor"]
+        raise ToolError(
+            f"Composio's list did not end after {_MOST_PAGES} pages. Narrow the request."
+        )
+
+    def _read(self, request: Callable[[], Any]) -> dict[str, Any]:
+        attempt = 1
+        while True:
+            try:
+                return _send(request)
+            except TransientError as error:
+                pause = backoff(attempt, error.retry_after)
+                if attempt == READ_ATTEMPTS or pause > LONGEST_WAIT:
+                    # No longer transient or unknown: a failed look-up leaves a send plainly unsent.
+                    raise ToolError(str(error)) from None
+            time.sleep(pause)
+            attempt += 1
+
+
+def current_gateway() -> Gateway:
+    """The run's gateway. The first use imports the SDK, so call it off the event loop."""
+    call = current_call()
+    return call.resources.get("composio", lambda: Gateway(call.settings))
+
+
+def _client(settings: Settings, key: str) -> Any:
+    # Importing the SDK makes this folder, by default in the user's own home.
+    os.environ.setdefault("COMPOSIO_CACHE_DIR", str(settings.home / "composio"))
+    from composio import Composio
+
+    sdk: Any = Composio(
+        api_key=key,
+        base_url=settings.get("COMPOSIO_BASE_URL") or "https://backend.composio.dev",
+        timeout=max(1, round(settings.number("SWARMDESK_APP_TIMEOUT"))),
+        max_retries=0,
+        allow_tracking=False,
+    )
+    # The SDK's higher layers resend executions and report telemetry; this client does neither.
+    return sdk.client
+
+
+def _send(request: Callable[[], Any]) -> dict[str, Any]:
+    import httpx
+    from composio_client import APIConnectionError, APIStatusError
+
+    call = active_call.get(None)
+    if call is not None and call.stopped.is_set():
+        raise ToolError("The call was stopped before this request was sent.")
+    try:
+        reply: dict[str, Any] = request().to_dict(mode="json", warnings=False)
+    except APIStatusError as error:
+        raise _explain(error.status_code, error.body, error.response.headers) from error
+    except APIConnectionError as error:
+        if isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout):
+            raise TransientError("Composio cannot be reached. Check the network.") from error
+        raise OutcomeUnknownError("Composio did not answer in time, or the line broke.") from error
+    except (AttributeError, ValueError) as error:
+        raise OutcomeUnknownError("Composio's reply could not be read.") from error
+    return reply
+
+
+def _explain(status: int, body: object, headers: Mapping[str, str]) -> ToolError:
+    fault = body.get("error", body) if isinstance(body, dict) else None
+    fault = fault if isinstance(fault, dict) else {"message": fault}
+    detail = " ".join(str(fault[key]) for key in ("message", "errors") if fault.get(key))
+    message = f"Composio answered {status}: {detail or 'no reason given'}"
+    pause = parse_retry_after(headers.get("retry-after"))
+    if status == 429:
+        return TransientError(f"{message}. Try again shortly.", pause)
+    if status >= 500 or status == 408:
+        return OutcomeUnknownError(message, pause)
+    if status in (401, 403):
+        message += ". Check COMPOSIO_API_KEY and its permissions."
+    return RefusedError(message, status, str(fault.get("slug")))

@@ -1,0 +1,1 @@
+"""Search, fetching, sources and citations."""

@@ -1,0 +1,1 @@
+"""Loading tools, the catalogue, the policy and the pipeline."""

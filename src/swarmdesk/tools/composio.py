@@ -1,0 +1,41 @@
+"""Composio's actions as tools of the catalogue."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from swarmdesk.apps import actions
+from swarmdesk.apps.gateway import current_gateway
+from swarmdesk.core.concurrency import call_either, in_thread
+from swarmdesk.core.errors import ToolError
+from swarmdesk.tools import schemas
+from swarmdesk.tools.spec import ToolSpec
+
+
+async def find_action(name: str) -> ToolSpec | None:
+    action = await in_thread(lambda: current_gateway().tool(name.strip().upper()))
+    return None if action is None else action_spec(action)
+
+
+def refuse_meta_tool(name: str) -> None:
+    if name.strip().upper() in actions.META_TOOLS:
+        raise ToolError(
+            f"{name} is refused, since what it runs cannot be checked. "
+            "Use SearchTools, ManageConnections, and ExecuteTool for one action at a time."
+        )
+
+
+def action_spec(action: Mapping[str, Any]) -> ToolSpec:
+    refuse_meta_tool(action["slug"])
+    schema = action.get("input_parameters") or {}
+    return ToolSpec(
+        name=action["slug"],
+        description=action.get("description") or "",
+        parameters=schemas.for_model(schema),
+        validate=lambda arguments: schemas.check(schema, arguments),
+        invoke=lambda arguments: call_either(actions.execute, action, arguments),
+        describe=lambda arguments: call_either(actions.describe, action, arguments),
+        effect=actions.effect_of(action),
+        origin=actions.origin_of(action),
+        category=actions.toolkit_of(action),
+        source="composio",
+    )

@@ -1,0 +1,92 @@
+"""Recording how a call ended, with all that it leaves behind, in one transaction."""
+
+import json
+import time
+from dataclasses import replace
+
+from swarmdesk.call import MARKS
+from swarmdesk.core.events import ToolFinished
+from swarmdesk.core.results import ToolResult, to_json
+from swarmdesk.core.secrets import Masker
+from swarmdesk.core.text import find_urls, well_formed
+from swarmdesk.store.journal import Journal
+from swarmdesk.store.records import CallRecord, Outcome
+from swarmdesk.tools import output
+from swarmdesk.tools.policy import KNOWN_URLS
+
+UNKNOWN = (
+    "The outcome is unknown: it may or may not have taken effect. "
+    "Do not repeat it. Tell the user, who can check."
+)
+
+
+def record_outcome(
+    journal: Journal,
+    masker: Masker,
+    call: CallRecord,
+    outcome: Outcome,
+    result: ToolResult,
+    *,
+    announce: bool = True,
+) -> ToolResult:
+    """Store the result as the model will get it. Gives it back whole, with its secrets masked."""
+    text = well_formed(masker.text(result.content))
+    metadata = masker.data(json.loads(to_json(dict(result.metadata))))
+    outside = result.origin in ("web", "app")
+    now = time.time()
+    call = replace(
+        call,
+        status=outcome,
+        content=output.for_model(text, call.call_id, outside=outside),
+        origin=result.origin,
+        images=list(result.images) or None,
+        details=metadata,
+        finished=now,
+    )
+    with journal.transaction(durable=call.effect == "send"):
+        marks = {"outside": outside, "private": result.origin in ("app", "files")}
+        journal.notes.update(MARKS, {name: True for name, on in marks.items() if on})
+        if result.origin == "web" and outcome == "done":
+            # A search that echoes its query must not vouch for a URL that the model put in it.
+            supplied = find_urls(text) - find_urls(to_json(call.arguments))
+            journal.notes.update(KNOWN_URLS, dict.fromkeys(supplied, True))
+        if journal.calls.get(call.call_id, call).status == "waiting":
+            journal.withdraw_approvals(call.call_id)
+        was_cut = len(text) > output.RESULT_LIMIT
+        call = journal.put_call(call, whole=text[: output.KEPT_LIMIT] if was_cut else None)
+        if announce:
+            announce_outcome(journal, call)
+    return replace(result, content=text, is_error=outcome != "done", metadata=metadata)
+
+
+def announce_outcome(journal: Journal, call: CallRecord) -> None:
+    journal.emit(
+        ToolFinished(
+            agent=call.agent,
+            parent=call.parent,
+            call_id=call.call_id,
+            name=call.name,
+            content=call.content or "",
+            is_error=call.status != "done",
+            metadata=call.details or {},
+            outcome=call.status,
+            seconds=max(0.0, (call.finished or 0.0) - call.created),
+        )
+    )
+
+
+def settle_cut_off(journal: Journal, masker: Masker, cause: str) -> None:
+    """Record as unknown each action that started and never reported back. Reads can run again."""
+    for call in list(journal.calls.values()):
+        if call.status == "started" and call.is_action:
+            record_outcome(journal, masker, call, "unknown", ToolResult(f"{cause} {UNKNOWN}"))
+
+
+def settle_all(journal: Journal, masker: Masker, cause: str) -> None:
+    """Give every call of a run that will not go on its result."""
+    settle_cut_off(journal, masker, "The run ended while this call was in progress.")
+    for call in list(journal.calls.values()):
+        if not call.settled:
+            outcome: Outcome = "denied" if call.status == "waiting" else "failed"
+            state = "was cut short" if call.status == "started" else "did not run"
+            record_outcome(journal, masker, call, outcome, ToolResult(f"This {state}: {cause}"))

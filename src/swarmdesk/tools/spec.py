@@ -1,0 +1,45 @@
+"""A tool, whatever it was written as."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from swarmdesk.core.effects import Effect, Intent, Origin
+
+Arguments = dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    """The JSON Schema that the model sees."""
+    validate: Callable[[Arguments], Arguments]
+    """Gives the arguments to run with, or raises a ToolError that names the wrong one."""
+    invoke: Callable[[Arguments], Awaitable[Any]]
+    """Runs with `current_call()` set, and must not block the loop."""
+    describe: Callable[[Arguments], Awaitable[Intent]] | None = None
+    """Says what a call would do, changing nothing. Without it the intent is inferred."""
+    effect: Effect | None = None
+    origin: Origin | None = None
+    category: str = "general"
+    source: str = ""
+    """The file or service that it comes from."""
+    timeout: float | None = None
+    """Seconds, where the default does not suit."""
+    offered: bool | None = None
+    """Always in the prompt, only found by search, or (None) in the prompt while there is room."""
+    one_at_a_time: bool = False
+
+
+@dataclass(frozen=True)
+class LoadError:
+    """A tool file that could not be used."""
+
+    file: str
+    line: int | None
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.file}{f', line {self.line}' if self.line else ''}: {self.cause}"
