@@ -1,0 +1,84 @@
+"""Limits on steps, tokens and dollars, for a run and for a day."""
+
+import json
+import time
+from collections import Counter
+from datetime import datetime
+from typing import Any
+
+from swarmdesk.core.errors import LimitError
+from swarmdesk.core.settings import Settings
+from swarmdesk.store.journal import Journal
+
+SAME_FAILURES = 4
+
+
+class Budget:
+    """Counts from the store, so that it covers every agent, process and restart."""
+
+    def __init__(self, settings: Settings, journal: Journal) -> None:
+        self._settings = settings
+        self._journal = journal
+        self._in_flight = 0
+        self._since = time.time()
+
+    def begin_step(self, model: str) -> None:
+        """Count a model call that is about to be made, or refuse it."""
+        self._refuse_a_rut()
+        run = self.usage()
+        self._check(
+            "SWARMDESK_MAX_STEPS", run["steps"] + self._in_flight, "This run", "model calls"
+        )
+        tokens = run["input_tokens"] + run["output_tokens"]
+        self._check("SWARMDESK_MAX_RUN_TOKENS", tokens, "This run", "tokens")
+        self._check("SWARMDESK_MAX_RUN_COST", run["known_cost"], "This run", "dollars")
+        day = self._journal.store.spending(since=self._today())
+        for name, unit in (("steps", "model calls"), ("tokens", "tokens"), ("cost", "dollars")):
+            spent = sum(row[name] for row in day)
+            self._check(f"SWARMDESK_MAX_DAY_{name.upper()}", spent, "Today's work", unit)
+        self._journal.add_spending(self._today(), model, 1, 0, 0.0)
+        self._in_flight += 1
+
+    def end_step(self, model: str, tokens: int, cost: float | None) -> None:
+        self._in_flight -= 1
+        self._journal.add_spending(self._today(), model, 0, tokens, cost)
+
+    def usage(self) -> dict[str, Any]:
+        """The run's totals. `cost` is None if any model's price is unknown."""
+        steps = [step for step in self._journal.steps if step.kind in ("reply", "summary")]
+        billed = [step for step in self._journal.steps if step.model]
+        known = sum(step.cost or 0.0 for step in billed)
+        return {
+            "steps": len(steps),
+            "input_tokens": sum(step.input_tokens for step in billed),
+            "output_tokens": sum(step.output_tokens for step in billed),
+            "cost": None if any(step.cost is None for step in billed) else known,
+            "known_cost": known,
+        }
+
+    def _today(self) -> str:
+        return datetime.now(self._settings.timezone).date().isoformat()
+
+    def _check(self, name: str, spent: float, whose: str, unit: str) -> None:
+        limit = self._settings.number(name)
+        # A limit of no dollars still admits a model that has cost nothing.
+        if spent >= limit and (spent or unit != "dollars"):
+            raise LimitError(
+                f"{whose} reached its limit of {limit:,.10g} {unit}. "
+                f"Raise {name}, then run `swarmdesk resume {self._journal.thread}`."
+            )
+
+    def _refuse_a_rut(self) -> None:
+        """Stop a model that repeats one failing call and changes nothing in between."""
+        failures: Counter[tuple[str, str]] = Counter()
+        for call in reversed(self._journal.calls.values()):
+            if call.created < self._since or (call.is_action and call.status == "done"):
+                return
+            if call.status in ("failed", "denied") and "." not in call.call_id:
+                key = (call.name, json.dumps(call.arguments, sort_keys=True))
+                failures[key] += 1
+                if failures[key] == SAME_FAILURES:
+                    raise LimitError(
+                        f"The model made the same failing call to {call.name} {SAME_FAILURES} times "
+                        "and was stopped. Rephrase the request, or try a stronger model."
+                    )

@@ -1,0 +1,192 @@
+"""One attempt at one model call, with the provider's faults put into words."""
+
+import asyncio
+import json
+import re
+import ssl
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import aclosing
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import httpx
+import openai
+
+from swarmdesk.core import framework
+from swarmdesk.core.concurrency import in_thread, parse_retry_after
+from swarmdesk.core.errors import ModelError
+from swarmdesk.core.settings import Settings
+from swarmdesk.models import chat_api, local, responses_api
+from swarmdesk.models.spec import ModelSpec
+from swarmdesk.models.wire import (
+    ContextFullError,
+    ModelRequest,
+    ModelSettingsError,
+    OnText,
+    PassingModelError,
+    Reply,
+)
+
+_TOO_LONG = re.compile(
+    r"context.{0,3}(length|window|size)|maximum context|prompt is too long|too many tokens",
+    re.IGNORECASE,
+)
+_NO_SUCH_MODEL = re.compile(
+    r"model_not_found|model.{0,80}(not found|not exist)|invalid model", re.IGNORECASE
+)
+# A model on a laptop can take minutes over a long prompt before it says anything.
+_LOCAL_PATIENCE = 10
+
+
+class Provider:
+    """The connection to one model, for the length of a run."""
+
+    def __init__(self, spec: ModelSpec, settings: Settings) -> None:
+        self.spec = spec
+        self._settings = settings
+        self._client: openai.AsyncOpenAI | None = None
+
+    async def close(self) -> None:
+        if self._client is not None:
+            await self._client.close()
+
+    async def ask(self, request: ModelRequest, on_text: OnText) -> Reply:
+        api = responses_api if self.spec.api == "responses" else chat_api
+        source = self._through_litellm if self.spec.api == "litellm" else self._over_http
+        try:
+            async with aclosing(source(api.body(self.spec, request))) as events:
+                reply: Reply = await api.read(events, on_text)
+        except (openai.OpenAIError, httpx.HTTPError, TimeoutError) as error:
+            raise self._explain(error) from error
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise PassingModelError(
+                f"The reply from {self.spec.provider} could not be read ({error!r}). "
+                "Check OPENAI_BASE_URL and SWARMDESK_API."
+            ) from error
+        return reply
+
+    async def _over_http(self, body: dict[str, Any]) -> AsyncGenerator[Mapping[str, Any]]:
+        client = await self._connect()
+        path = "/responses" if self.spec.api == "responses" else "/chat/completions"
+        # `post` skips the typed methods' walk over the request, which is most of a long turn's time.
+        stream = await client.post(
+            path, body=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
+        )
+        async with stream:
+            if "json" in stream.response.headers.get("content-type", ""):
+                yield json.loads(await stream.response.aread())
+                return
+            events = aiter(stream)
+            while True:
+                # Keep-alive comments would hold off the socket's own timeout for ever.
+                async with asyncio.timeout(self._patience):
+                    event: Any = await anext(events, None)
+                if event is None:
+                    return
+                yield event
+
+    async def _through_litellm(self, body: dict[str, Any]) -> AsyncGenerator[Mapping[str, Any]]:
+        litellm = await in_thread(_import_litellm)
+        spec = self.spec
+        try:
+            litellm.get_llm_provider(spec.name)
+        except litellm.BadRequestError as error:
+            raise ModelSettingsError(
+                f"LiteLLM knows no provider for {spec.name}. Correct DEFAULT_MODEL; if it is a model "
+                "of the server at OPENAI_BASE_URL, set SWARMDESK_API=chat."
+            ) from error
+        if "claude" in spec.name:  # Anthropic caches only what it is asked to.
+            body["cache_control_injection_points"] = [
+                {"location": "message", "role": "system"},
+                {"location": "message", "index": -1},
+            ]
+        stream = await litellm.acompletion(
+            **body,
+            api_base=spec.base_url,
+            api_key=spec.key,
+            timeout=spec.timeout,
+            max_retries=0,
+            drop_params=True,
+        )
+        async for chunk in stream:
+            yield chunk.model_dump(exclude_none=True, warnings=False)
+        # LiteLLM ends a stream that was cut short with a "stop" of its own making.
+        if not (stream.received_finish_reason or stream.intermittent_finish_reason):
+            raise PassingModelError("The model's reply ended before it was complete.")
+
+    async def _connect(self) -> openai.AsyncOpenAI:
+        spec = self.spec
+        if spec.api == "local" and self._client is None:
+            url, key = await in_thread(lambda: local.serve(self._settings, self.spec))
+            spec = replace(spec, base_url=url, key=key)
+        if self._client is None:
+            self._client = openai.AsyncOpenAI(
+                base_url=spec.base_url,
+                api_key=spec.key or "none",
+                max_retries=0,
+                timeout=httpx.Timeout(self._patience, connect=10),
+                http_client=openai.DefaultAsyncHttpxClient(verify=_tls()),
+            )
+        return self._client
+
+    @property
+    def _patience(self) -> float:
+        return self.spec.timeout * (_LOCAL_PATIENCE if self.spec.api == "local" else 1)
+
+    def _explain(self, error: Exception) -> ModelError:
+        who, spec = self.spec.provider, self.spec
+        if isinstance(error, openai.APITimeoutError | httpx.TimeoutException | TimeoutError):
+            return PassingModelError(
+                f"No reply from {who} for {self._patience:g} seconds. "
+                "Try again, or raise SWARMDESK_MODEL_TIMEOUT."
+            )
+        body = getattr(error, "body", None)
+        detail = body.get("message") if isinstance(body, dict) else None
+        detail = " ".join(str(detail or error).split())[:400].rstrip(".")
+        status = getattr(error, "status_code", None)
+        if status in (401, 403) or "AuthenticationError" in detail:
+            key = f"{who.upper()}_API_KEY" if spec.api == "litellm" else "OPENAI_API_KEY"
+            return ModelSettingsError(
+                f"The key was refused by {who} ({detail}). Check {key} in {self._settings.env_file}."
+            )
+        if isinstance(error, openai.APIConnectionError | httpx.TransportError):
+            return PassingModelError(
+                f"Cannot reach {who}, or the line broke. Check that it is running, and the network."
+            )
+        if status == 404 or _NO_SUCH_MODEL.search(f"{body} {detail}"):
+            return ModelSettingsError(
+                f"The model {spec.name} was not found at {who} ({detail}). "
+                "Check DEFAULT_MODEL and OPENAI_BASE_URL."
+            )
+        if status != 429 and _TOO_LONG.search(f"{body} {detail}"):
+            return ContextFullError(
+                f"The conversation is too long for {spec.name} ({detail}). "
+                "Start a new thread, or set SWARMDESK_CONTEXT_TOKENS to the model's window."
+            )
+        if "insufficient_quota" in str(body):
+            return ModelError(f"The account at {who} is out of credit ({detail}). Top it up.")
+        if status is None or status in (408, 409, 429) or status >= 500:
+            headers = getattr(getattr(error, "response", None), "headers", {})
+            return PassingModelError(
+                f"The model failed at {who} ({status or 'in mid-reply'}: {detail}). Try again later.",
+                parse_retry_after(headers.get("retry-after")),
+            )
+        return ModelError(
+            f"The request was refused by {who} ({status}: {detail}). Check the model's settings."
+        )
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def _import_litellm() -> Any:
+    framework.quieten()
+    import litellm
+
+    litellm.suppress_debug_info = True
+    litellm.telemetry = False
+    litellm.disable_hf_tokenizer_download = True
+    return litellm

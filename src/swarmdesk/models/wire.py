@@ -1,0 +1,71 @@
+"""What goes to a model and what comes back, whichever API carries it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from swarmdesk.core.errors import ModelError
+from swarmdesk.store.records import Item
+
+OnText = Callable[[str], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelRequest:
+    instructions: str
+    items: Sequence[Item]
+    tools: Sequence[Mapping[str, Any]] = ()
+    """Each with `name`, `description` and `parameters`."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """The agent's model settings, under agency-swarm's names."""
+    output_schema: Mapping[str, Any] | None = None
+    cache_key: str | None = None
+
+
+@dataclass
+class Reply:
+    items: list[Item] = field(default_factory=list)
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cut_off: str | None = None
+    """Why it is not whole, if it is not."""
+
+    @property
+    def text(self) -> str:
+        return text_of(self.items)
+
+    @property
+    def calls(self) -> list[Item]:
+        return calls_in(self.items)
+
+
+class PassingModelError(ModelError):
+    """A fault that another attempt may not meet."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class ModelSettingsError(ModelError):
+    """The provider refused the key or the model's name."""
+
+    exit_status = 2
+    kind = "settings"
+
+
+class ContextFullError(ModelError):
+    """The request is longer than the model's window."""
+
+
+def text_of(items: Sequence[Item]) -> str:
+    return "\n\n".join(item["content"] for item in items if item.get("role") == "assistant")
+
+
+def calls_in(items: Sequence[Item]) -> list[Item]:
+    return [item for item in items if item.get("type") == "function_call"]
+
+
+def function_call(call_id: str, name: str, arguments: str) -> Item:
+    return {"type": "function_call", "call_id": call_id, "name": name, "arguments": arguments}

@@ -1,0 +1,1 @@
+"""Schedules and background runs."""

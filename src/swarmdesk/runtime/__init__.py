@@ -1,0 +1,1 @@
+"""Loading an agency, running a turn and resuming one."""

@@ -1,0 +1,262 @@
+"""The Python API. The command line, the chat and the server are all built on it."""
+
+import asyncio
+import getpass
+import re
+import secrets
+import threading
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from swarmdesk.core.config_files import update_toml
+from swarmdesk.core.effects import EFFECTS, MODES, Effect
+from swarmdesk.core.errors import UsageError
+from swarmdesk.core.results import to_json
+from swarmdesk.core.settings import Settings, load_settings, one_of
+from swarmdesk.core.text import well_formed
+from swarmdesk.runtime.turn import Turn
+from swarmdesk.store.records import Approval, CallRecord, RunRecord, ThreadRecord
+from swarmdesk.store.store import Store, already_decided
+
+if TYPE_CHECKING:
+    from swarmdesk.runtime.launch import Launch, RunOptions
+    from swarmdesk.runtime.undo import UndoItem
+
+_THREAD_ID = re.compile(r"\w[\w.:@-]{0,127}")
+
+
+class Desk:
+    """An agency with its workspace and its stored threads. Safe to share between threads.
+
+    `overrides` are settings by their variables' names, and win over all other sources.
+    """
+
+    def __init__(
+        self,
+        agency: str | Path | None = None,
+        workspace: str | Path | None = None,
+        *,
+        overrides: Mapping[str, str] | None = None,
+    ) -> None:
+        first = load_settings(agency, workspace, overrides)
+        self._agency = None if first.builtin else first.agency
+        self._workspace = Path(workspace).expanduser().resolve() if workspace else None
+        self._overrides = {**(overrides or {}), "SWARMDESK_HOME": str(first.home)}
+        self._store: Store | None = None
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._store is not None:
+            self._store.close()
+
+    @property
+    def settings(self) -> Settings:
+        """Read afresh each time, so that an edit to `.env` or `swarmdesk.toml` needs no restart."""
+        return load_settings(
+            self._agency, self._workspace, self._overrides, builtin=self._agency is None
+        )
+
+    @property
+    def store(self) -> Store:
+        with self._lock:
+            if self._store is None:
+                self._store = Store(self.settings)
+            return self._store
+
+    def run(
+        self,
+        text: str,
+        *,
+        thread: str | None = None,
+        agent: str | None = None,
+        mode: str | None = None,
+        allow: Sequence[str] = (),
+        deny: Sequence[str] = (),
+        attended: bool = False,
+        overrides: Mapping[str, str] | None = None,
+        run_id: str | None = None,
+    ) -> Turn:
+        """Start a turn. A bad setting or a busy thread raises here, before anything is stored.
+
+        Where a call needs approval the run ends as `waiting`. An `attended` one instead emits
+        `decisions_needed` and stays alive until `decide` is called. Giving a `run_id` makes the
+        call safe to repeat: a run of that id is carried on, and never started twice.
+        """
+        if record := self.store.run(run_id or ""):
+            return self._relaunch(record, attended).resume(record)
+        if not text.strip():
+            raise UsageError('The message is empty. Say what you want, such as "What is on today?"')
+        thread = _checked_thread(thread)
+        options = self._options(
+            mode, agent=agent, allow=list(allow), deny=list(deny), overrides=dict(overrides or {})
+        )
+        return self._launch(options, attended).start(thread, well_formed(text), run_id)
+
+    async def arun(self, text: str, **options: Any) -> Turn:
+        """`run` for async code: the first start imports the framework, which takes seconds."""
+        return await asyncio.to_thread(lambda: self.run(text, **options))
+
+    def run_tool(
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        agent: str | None = None,
+        thread: str | None = None,
+    ) -> Turn:
+        """Run one tool with no model, as the user's own act. The ending's text is its whole result."""
+        options = self._options(None, agent=agent, tool=name, arguments=dict(arguments or {}))
+        text = well_formed(f"{name} {to_json(arguments or {})}")
+        return self._launch(options, False).start(_checked_thread(thread), text)
+
+    def resume(self, thread: str, *, attended: bool = False) -> Turn:
+        """Carry on the thread's last run after a crash, a failure or a limit, repeating nothing."""
+        record = self.store.run(self.store.thread(thread).last_run or "")
+        if record is None:
+            raise UsageError(f"Thread {thread} has no run to resume. Send it a message.")
+        return self._relaunch(record, attended).resume(record)
+
+    def approve(
+        self,
+        approval_id: str,
+        *,
+        arguments: Mapping[str, Any] | None = None,
+        always: bool = False,
+        effect: str | None = None,
+        attended: bool = False,
+    ) -> Turn:
+        """Approve, and carry the run on. See `decide` for the options."""
+        record = self._run_awaiting(approval_id)
+        self._relaunch(record, attended)  # A broken set-up must not use up the approval.
+        self.decide(approval_id, approve=True, arguments=arguments, always=always, effect=effect)
+        return self._relaunch(record, attended).resume(record, wait_for_thread=True)
+
+    def deny(self, approval_id: str, *, reason: str | None = None, attended: bool = False) -> Turn:
+        """Deny, and carry the run on. The model is told the reason."""
+        record = self._run_awaiting(approval_id)
+        self.decide(approval_id, approve=False, reason=reason)
+        return self._relaunch(record, attended).resume(record, wait_for_thread=True)
+
+    def decide(
+        self,
+        approval_id: str,
+        *,
+        approve: bool,
+        arguments: Mapping[str, Any] | None = None,
+        reason: str | None = None,
+        always: bool = False,
+        effect: str | None = None,
+    ) -> None:
+        """Record a decision and no more. An attended run picks it up by itself.
+
+        `arguments` replace the call's, `always` saves the approval's narrow rule, and `effect`
+        classifies a tool that declares none.
+        """
+        approval = self.store.approval(approval_id)
+        if always and (approval.rule is None or arguments is not None or not approve):
+            raise UsageError("No rule can be saved for this call. Approve it once instead.")
+        if effect is not None and not approval.undeclared:
+            raise UsageError(
+                f"{approval.name} declares its effect. Change it under [effects] in swarmdesk.toml."
+            )
+        chosen = one_of(EFFECTS, effect, "The effect") if effect else None
+        edited = None if arguments is None or arguments == approval.arguments else dict(arguments)
+        self.store.decide(
+            approval_id, approved=approve, by=_user_name(), edited=edited, note=reason
+        )
+        if always or chosen:
+            self._remember(approval, approval.rule if always else None, chosen)
+
+    def approvals(self, thread: str | None = None) -> list[Approval]:
+        """What waits for the user, oldest first."""
+        return self.store.pending_approvals(thread)
+
+    def threads(self, limit: int | None = 50, search: str | None = None) -> list[ThreadRecord]:
+        return self.store.threads(limit, search)
+
+    def log(self, thread: str) -> list[CallRecord]:
+        """Every tool call of a thread, in order, with its authority and outcome."""
+        cut_off = self.store.thread(thread).status == "interrupted"
+        return [
+            replace(call, status="unknown")
+            if cut_off and call.is_action and call.status == "started"
+            else call
+            for call in self.store.calls(thread)
+        ]
+
+    def undo(
+        self, thread: str, confirm: "Callable[[list[UndoItem]], bool] | None" = None
+    ) -> "list[UndoItem]":
+        """Take back the latest run that changed anything. `confirm` is shown the plan first."""
+        from swarmdesk.runtime.undo import undo
+
+        return undo(self.store, self.settings, thread, confirm or (lambda _plan: True))
+
+    def _options(self, mode: str | None, **rest: Any) -> "RunOptions":
+        from swarmdesk.runtime.launch import RunOptions
+
+        settings = self.settings
+        return RunOptions(
+            agency=None if settings.builtin else str(settings.agency),
+            workspace=str(settings.workspace),
+            mode=one_of(MODES, mode, "The mode") if mode else settings.mode,
+            **rest,
+        )
+
+    def _launch(self, options: "RunOptions", attended: bool) -> "Launch":
+        from swarmdesk.runtime.launch import Launch
+
+        return Launch(self.store, self.settings, options, attended=attended)
+
+    def _relaunch(self, record: RunRecord, attended: bool) -> "Launch":
+        from swarmdesk.runtime.launch import RunOptions
+
+        return self._launch(RunOptions(**record.options), attended)
+
+    def _run_awaiting(self, approval_id: str) -> RunRecord:
+        approval = self.store.approval(approval_id)
+        record = self.store.run(approval.run)
+        if approval.status != "pending" or record is None:
+            raise already_decided(approval)
+        return record
+
+    def _remember(self, approval: Approval, rule: str | None, effect: Effect | None) -> None:
+        from swarmdesk.runtime.launch import RunOptions
+
+        record = self.store.run(approval.run)
+        settings = RunOptions(**record.options).settings(self.settings) if record else self.settings
+
+        def change(document: MutableMapping[str, Any]) -> None:
+            if rule and rule not in settings.strings("allow"):
+                if isinstance(document.get("allow"), list):
+                    document["allow"].append(rule)
+                else:
+                    document["allow"] = [*settings.strings("allow"), rule]
+            if effect:
+                document.setdefault("effects", {})
+                document["effects"][approval.name] = effect
+
+        update_toml(settings.choices_file, change)
+
+
+def _checked_thread(thread: str | None) -> str:
+    if thread is not None and not _THREAD_ID.fullmatch(thread):
+        raise UsageError(
+            f"{thread[:40]!r} cannot name a thread. Use up to 128 letters, digits, dots and dashes."
+        )
+    return thread or secrets.token_hex(4)
+
+
+def _user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):
+        return "the user"

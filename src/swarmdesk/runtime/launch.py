@@ -1,0 +1,219 @@
+"""Starting and continuing runs: check all that can be checked, take the thread, and play."""
+
+import secrets
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from swarmdesk.core.effects import Mode
+from swarmdesk.core.errors import ThreadBusyError, ToolError, UsageError
+from swarmdesk.core.events import Event, Notice, RunFinished, RunStarted
+from swarmdesk.core.results import ToolResult
+from swarmdesk.core.settings import Settings, load_settings
+from swarmdesk.core.text import find_urls, one_line
+from swarmdesk.runtime.loading import load_agency
+from swarmdesk.runtime.run import Run, actions_of
+from swarmdesk.runtime.turn import Turn
+from swarmdesk.store.journal import Journal
+from swarmdesk.store.lease import Lease
+from swarmdesk.store.records import RunRecord
+from swarmdesk.store.store import Store
+from swarmdesk.tools.activity import ROOT
+from swarmdesk.tools.catalogue import Catalogue
+from swarmdesk.tools.outcomes import settle_all, settle_cut_off
+from swarmdesk.tools.pipeline import Pipeline, Request
+from swarmdesk.tools.policy import KNOWN_URLS, Policy
+
+_LEASE_POLL_SECONDS = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """What a run remembers, so that any process can carry it on."""
+
+    agency: str | None
+    """None for the built-in agency, whose place differs from one installation to the next."""
+    workspace: str
+    mode: Mode
+    agent: str | None = None
+    allow: Sequence[str] = ()
+    deny: Sequence[str] = ()
+    overrides: Mapping[str, str] = field(default_factory=dict)
+    tool: str | None = None
+    """Set for `tool run`: the one tool to call, with no model."""
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+
+    def settings(self, base: Settings) -> Settings:
+        overrides = {**base.overrides, **self.overrides, "SWARMDESK_HOME": str(base.home)}
+        return load_settings(self.agency, self.workspace, overrides, builtin=self.agency is None)
+
+
+class Launch:
+    """A run that is ready to play. Making one stores nothing, and raises for any bad setting."""
+
+    def __init__(
+        self, store: Store, base: Settings, options: RunOptions, *, attended: bool
+    ) -> None:
+        self._store = store
+        self._options = options
+        self._attended = attended
+        self.settings = options.settings(base)
+        self.settings.check()
+        self._policy = Policy(self.settings, options.mode, options.allow, options.deny)
+        self._blueprint = load_agency(self.settings)
+        self._member = self._blueprint.member(options.agent)
+        if options.tool is None:
+            self._model = self._member.model(self.settings)
+        elif options.agent is None:
+            owners = (
+                m for m in self._blueprint.members.values() if options.tool in m.catalogue.tools
+            )
+            self._member = next(owners, self._member)
+        try:
+            self.settings.workspace.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(
+                f"Cannot make the workspace {self.settings.workspace} ({error.strerror}). "
+                "Choose another with --workspace."
+            ) from error
+
+    def start(self, thread: str, text: str, run_id: str | None = None) -> Turn:
+        text = self.settings.masker.text(text)
+        # Since the user's words are never dropped, one oversized message would end the thread.
+        if self._options.tool is None and len(text) > self._model.window * 3:
+            raise UsageError(
+                f"The message is too long for {self._model.name} (about {self._model.window * 3:,} "
+                "characters at most). Save it as a file in the workspace, and name the file."
+            )
+        self._store.create_thread(thread, one_line(text, 80), listed=self._options.tool is None)
+        options = self.settings.masker.data(asdict(self._options))
+        record = RunRecord(
+            run_id or secrets.token_hex(8), thread, text, options, "running", time.time()
+        )
+        return self._play(self._store.lease(thread), record, resumed=False)
+
+    def resume(self, record: RunRecord, *, wait_for_thread: bool = False) -> Turn:
+        lease = self._lease(record.thread, wait=wait_for_thread)
+        try:
+            record = self._store.run(record.id) or record
+            superseded = self._store.thread(record.thread).last_run != record.id
+            ending = self._store.ending(record) if superseded or record.status == "done" else None
+        except BaseException:
+            lease.release()
+            raise
+        if ending is None:
+            return self._play(lease, record, resumed=True)
+        lease.release()
+        turn = Turn(record.thread, record.id)
+        turn._publish(ending)
+        return turn
+
+    def _lease(self, thread: str, *, wait: bool) -> Lease:
+        while True:
+            try:
+                return self._store.lease(thread)
+            except ThreadBusyError:
+                if not wait:
+                    raise
+            time.sleep(_LEASE_POLL_SECONDS)
+
+    def _play(self, lease: Lease, record: RunRecord, *, resumed: bool) -> Turn:
+        turn = Turn(record.thread, record.id, lambda name: run.signal(name))
+
+        def deliver(event: Event) -> None:
+            if isinstance(event, RunFinished):
+                lease.release()  # First, so that whoever hears of the end can start the next run.
+            turn._publish(event)
+
+        try:
+            if not resumed:
+                self._close_last_run(lease)
+            journal = Journal(self._store, lease, record.id, self.settings.masker, deliver)
+            self._open(journal, record, resumed=resumed)
+            context = dict(self._blueprint.context)
+            pipeline = Pipeline(
+                self.settings, journal, self._policy, attended=self._attended, context=context
+            )
+        except BaseException:
+            lease.release()
+            raise
+        run = Run(pipeline, self._member.id)
+        work = self._call_tool if self._options.tool else self._answer
+        run.start(lambda: work(pipeline, record))
+        return turn
+
+    def _close_last_run(self, lease: Lease) -> None:
+        """A new message ends whatever the last run left open. What waited for approval never runs."""
+        last = self._store.run(self._store.thread(lease.thread).last_run or "")
+        if last is None or last.status in ("done", "cancelled"):
+            return
+        journal = Journal(self._store, lease, last.id, self.settings.masker, lambda _event: None)
+        with journal.transaction():
+            settle_all(journal, self.settings.masker, "the user sent a new message first.")
+            if last.status in ("running", "waiting"):
+                journal.set_status("cancelled")
+                journal.emit(
+                    RunFinished(
+                        status="cancelled", text="", actions=actions_of(journal), exit_status=130
+                    )
+                )
+
+    def _open(self, journal: Journal, record: RunRecord, *, resumed: bool) -> None:
+        agent = self._member.id
+        with journal.transaction():
+            if resumed:
+                journal.set_status("running")
+            else:
+                journal.begin_run(record)
+                journal.notes.update(KNOWN_URLS, dict.fromkeys(find_urls(record.text), True))
+            journal.emit(RunStarted(agent=agent, text=record.text, resumed=resumed))
+            settle_cut_off(
+                journal, self.settings.masker, "Swarmdesk stopped while this call was in progress."
+            )
+            for error in () if resumed else self._blueprint.errors:
+                journal.emit(Notice(agent=agent, text=f"A tool did not load. {error}"))
+            for call in self._store.unknown_actions(journal.thread):
+                text = f"The outcome of an earlier {call.name} ({call.summary}) is still unknown."
+                journal.emit(Notice(agent=agent, text=text))
+
+    async def _answer(self, pipeline: Pipeline, record: RunRecord) -> str:
+        from swarmdesk.models.asking import Models
+        from swarmdesk.runtime.team import Team
+
+        models = pipeline.resources.get("models", lambda: Models(self.settings, pipeline.journal))
+        return await Team(self._blueprint, pipeline, models).answer(self._member, record.text)
+
+    async def _call_tool(self, pipeline: Pipeline, record: RunRecord) -> str:
+        from agency_swarm import MasterContext, ThreadManager
+        from agents.tool_context import ToolContext
+
+        name, call_id = self._options.tool or "", f"t{record.id}"
+        shared = MasterContext(ThreadManager(), {}, pipeline.context.values)
+        result = await pipeline.call(
+            Request(
+                call_id=call_id,
+                name=name,
+                arguments=self._options.arguments,
+                caller=_User(self._member.id, self._member.catalogue),
+                activity=ROOT,
+                framework_context=ToolContext(
+                    context=shared, tool_name=name, tool_call_id=call_id, tool_arguments="{}"
+                ),
+                typed_by_user=True,
+            )
+        )
+        if result.is_error:
+            raise ToolError(result.content)
+        return result.content
+
+
+@dataclass(frozen=True)
+class _User:
+    agent: str
+    catalogue: Catalogue
+    sees_images: bool = False
+    depth: int = 0
+
+    async def ask_workers(self, call_id: str, messages: Sequence[str]) -> list[ToolResult]:
+        raise ToolError("This tool needs a model. Ask for it with `swarmdesk run`.")

@@ -1,0 +1,181 @@
+"""One run, from its start or from where the journal ends, to its `run_finished`."""
+
+import asyncio
+import contextlib
+import logging
+import threading
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Any
+
+from swarmdesk.core.concurrency import call_either
+from swarmdesk.core.errors import LimitError, StoreError, SwarmdeskError
+from swarmdesk.core.events import DecisionsNeeded, Error, RunFinished, Status
+from swarmdesk.models.budget import Budget
+from swarmdesk.runtime import answers
+from swarmdesk.store.journal import Journal
+from swarmdesk.tools.outcomes import settle_all, settle_cut_off
+from swarmdesk.tools.pipeline import Pipeline
+
+EXIT_STATUS: dict[Status, int] = {
+    "done": 0,
+    "failed": 1,
+    "waiting": 3,
+    "limit": 4,
+    "cancelled": 130,
+}
+_DECISION_POLL_SECONDS = 0.1
+_WIND_DOWN_SECONDS = 0.45
+
+logger = logging.getLogger(__name__)
+
+
+class Run:
+    """Watches the work, and ends it when it is done, can get no further, or is cancelled."""
+
+    def __init__(self, pipeline: Pipeline, agent: str) -> None:
+        self.pipeline = pipeline
+        self.cancelled = False
+        self._journal = pipeline.journal
+        self._agent = agent
+        self._asked: set[str] = set()
+        self._loop = asyncio.new_event_loop()
+
+    def start(self, work: Callable[[], Awaitable[str]]) -> None:
+        """Play in a thread and a loop of its own, so that a blocking tool stalls no other run."""
+
+        def play() -> None:
+            with contextlib.closing(self._loop) as loop:
+                loop.run_until_complete(self._play(work))
+                loop.run_until_complete(loop.shutdown_asyncgens())
+
+        threading.Thread(target=play, daemon=True, name=f"run-{self._journal.run}").start()
+
+    def signal(self, name: str) -> None:
+        """From any thread: `cancel` or `detach`."""
+        if name == "cancel":
+            self.cancelled = True
+        elif name == "detach":
+            self.pipeline.attended = False
+        with contextlib.suppress(RuntimeError):  # It has ended.
+            self._loop.call_soon_threadsafe(self.pipeline.activities.changed.set)
+
+    async def _play(self, work: Callable[[], Awaitable[str]]) -> None:
+        status: Status
+        text, error = "", None
+        try:
+            status, text = await self._watch(asyncio.ensure_future(work()))
+        except SwarmdeskError as raised:
+            status, error = "limit" if isinstance(raised, LimitError) else "failed", raised
+            logger.debug("The run failed.", exc_info=raised)
+        except Exception as raised:
+            logger.exception("The run failed unexpectedly.")
+            status = "failed"
+            error = SwarmdeskError(
+                f"Unexpected {type(raised).__name__}: {raised}. Run with --verbose to see where."
+            )
+        await self._wind_down()
+        self._finish(status, text, error)
+
+    async def _watch(self, work: asyncio.Future[str]) -> tuple[Status, str]:
+        activities = self.pipeline.activities
+        work.add_done_callback(lambda _: activities.changed.set())
+        while not work.done():
+            activities.changed.clear()
+            if self.cancelled:
+                return "cancelled", ""
+            blocked = activities.is_blocked()
+            if blocked and activities.stop_reason:
+                raise activities.stop_reason
+            if blocked and not self._wake_decided():
+                if not self.pipeline.attended:
+                    return "waiting", ""
+                self._ask_for_decisions()
+            # A decision may also come from another process, which cannot signal this one.
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_DECISION_POLL_SECONDS if blocked else None):
+                    await activities.changed.wait()
+        return "done", work.result()
+
+    def _wake_decided(self) -> bool:
+        awaited = self.pipeline.consent.awaited
+        pending = {each.id for each in self._journal.store.pending_approvals(self._journal.thread)}
+        decided = [
+            call_id for approval_id, call_id in awaited.items() if approval_id not in pending
+        ]
+        if decided:
+            self.pipeline.policy.reload()
+        for call_id in decided:
+            self.pipeline.activities.wake(call_id)
+        return bool(decided)
+
+    def _ask_for_decisions(self) -> None:
+        awaited = self._pending_ids()
+        if not self._asked.issuperset(awaited):
+            self._asked.update(awaited)
+            self._journal.emit(DecisionsNeeded(agent=self._agent, approval_ids=awaited))
+
+    def _pending_ids(self) -> list[str]:
+        return [each.id for each in self._journal.store.pending_approvals(self._journal.thread)]
+
+    async def _wind_down(self) -> None:
+        """Stop all that is left. The loop is this run's alone, so every other task is ours."""
+        activities = self.pipeline.activities
+        activities.stop_reason = activities.stop_reason or SwarmdeskError("The run has ended.")
+        if tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks, timeout=_WIND_DOWN_SECONDS)
+        closing = [
+            asyncio.ensure_future(call_either(close)) for close in self.pipeline.resources.closers()
+        ]
+        if closing:
+            await asyncio.wait(closing, timeout=_WIND_DOWN_SECONDS if self.cancelled else 5)
+
+    def _finish(self, status: Status, text: str, error: SwarmdeskError | None) -> None:
+        journal, masker = self._journal, self.pipeline.settings.masker
+        try:
+            with journal.transaction():
+                if status == "cancelled":
+                    settle_all(journal, masker, "the user stopped the turn.")
+                else:
+                    settle_cut_off(
+                        journal, masker, "The run ended while this call was in progress."
+                    )
+                text, citations = answers.for_reader(text, journal)
+                ending = replace(self._ending(status, text, error), citations=citations)
+                if status != "cancelled":
+                    ending = replace(ending, approval_ids=self._pending_ids())
+                if error:
+                    journal.emit(Error(agent=self._agent, text=str(error), kind=error.kind))
+                journal.set_status(status, masker.text(text))
+                journal.emit(ending)
+        except StoreError as failure:
+            journal.emit_unrecorded(Error(agent=self._agent, text=str(failure), kind=failure.kind))
+            journal.emit_unrecorded(self._ending("failed", "", failure))
+
+    def _ending(self, status: Status, text: str, error: SwarmdeskError | None) -> RunFinished:
+        return RunFinished(
+            agent=self._agent,
+            status=status,
+            text=text,
+            actions=actions_of(self._journal),
+            usage=Budget(self.pipeline.settings, self._journal).usage(),
+            error=str(error) if error else None,
+            exit_status=error.exit_status if error else EXIT_STATUS[status],
+        )
+
+
+def actions_of(journal: Journal) -> list[dict[str, Any]]:
+    """What was done, from the journal and not from the model's words."""
+    return [
+        {
+            "name": call.name,
+            "outcome": call.status if call.settled else "unknown",
+            "call_id": call.call_id,
+            "agent": call.agent,
+            "summary": call.summary or "",
+        }
+        for call in journal.calls.values()
+        if call.is_action and (call.settled or call.status == "started")
+    ]
