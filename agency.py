@@ -1,0 +1,27 @@
+"""The agency: who is in it, and who may pass work to whom."""
+
+# Agency, Handoff and SendMessage are agency-swarm's own. Taken from here, they are imported
+# without its habits of loading a .env over your environment and of uploading traces.
+from swarmdesk import Agency, Handoff, SendMessage, run_agency
+
+from researcher.researcher import create_researcher
+from virtual_assistant.virtual_assistant import create_virtual_assistant
+
+
+def create_agency() -> Agency:
+    assistant = create_virtual_assistant()
+    researcher = create_researcher()
+    return Agency(
+        assistant,
+        name="Swarmdesk",
+        shared_instructions="shared_instructions.md",
+        communication_flows=[
+            (assistant, researcher, SendMessage),
+            (assistant, researcher, Handoff),
+            (researcher, assistant, Handoff),
+        ],
+    )
+
+
+if __name__ == "__main__":
+    run_agency(__file__)

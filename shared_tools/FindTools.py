@@ -1,0 +1,23 @@
+from agency_swarm.tools import BaseTool
+from pydantic import Field
+
+from swarmdesk import ToolResult, discovery
+
+
+class FindTools(BaseTool):
+    """List tools by app, category or exact name."""
+
+    toolkits: list[str] = Field([], description="Apps or categories.")
+    tool_names: list[str] = []
+    scopes: list[str] = Field([], description="OAuth scopes.")
+    limit: int = Field(10, ge=1)
+    include_args: bool = False
+
+    class ToolConfig:
+        effect = "read"
+        offered = True
+
+    def run(self) -> ToolResult:
+        return discovery.find(
+            self.toolkits, self.tool_names, self.scopes, self.limit, include_args=self.include_args
+        )

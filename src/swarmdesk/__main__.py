@@ -1,0 +1,3 @@
+from swarmdesk.interfaces.cli import console_script
+
+console_script()

@@ -1,0 +1,1 @@
+"""The command line, the terminal chat and the web app."""

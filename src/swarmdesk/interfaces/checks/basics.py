@@ -1,0 +1,67 @@
+"""The settings, the store, the agency and the model."""
+
+import argparse
+from collections.abc import Iterator
+
+from swarmdesk.interfaces.checks import Finding
+from swarmdesk.models.probe import probe
+from swarmdesk.models.spec import model_spec
+from swarmdesk.runtime.desk import Desk
+from swarmdesk.runtime.loading import load_agency
+from swarmdesk.tools.policy import Policy
+
+
+def settings(desk: Desk, _arguments: argparse.Namespace) -> Iterator[Finding]:
+    current = desk.settings
+    current.check()
+    Policy(current, current.mode)
+    yield Finding(
+        "settings",
+        "ok",
+        f"{current.mode} mode, {current.timezone.key}, workspace {current.workspace}",
+    )
+
+
+def store(desk: Desk, _arguments: argparse.Namespace) -> Iterator[Finding]:
+    database = desk.store.database
+    if database.embedded:
+        with database.read() as connection:
+            verdict = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()
+        if verdict != "ok":
+            yield Finding(
+                "store",
+                "problem",
+                f"{database.name} is damaged ({verdict}). Restore it from a backup.",
+            )
+            return
+    yield Finding("store", "ok", database.name)
+
+
+def agency(desk: Desk, _arguments: argparse.Namespace) -> Iterator[Finding]:
+    blueprint = load_agency(desk.settings)
+    sizes = (
+        f"{name} ({len(member.catalogue.tools)} tools)"
+        for name, member in blueprint.members.items()
+    )
+    yield Finding("agency", "ok", ", ".join(sizes))
+    for error in blueprint.errors:
+        yield Finding("tool", "problem", str(error))
+
+
+def model(desk: Desk, _arguments: argparse.Namespace) -> Iterator[Finding]:
+    spec = model_spec(desk.settings)
+    checked = probe(spec)
+    yield Finding(
+        "model",
+        "ok" if checked else "note",
+        f"{spec.name}, through {spec.provider}{'' if checked else ' (not tried)'}",
+    )
+    if spec.price is None:
+        yield Finding(
+            "model",
+            "note",
+            "Its price is unknown, so only steps and tokens limit it. Set one under [prices].",
+        )
+
+
+CHECKS = (settings, store, agency, model)

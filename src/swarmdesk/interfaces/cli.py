@@ -1,0 +1,79 @@
+"""The `swarmdesk` command. Each module of `commands` adds its own, and imports nothing heavy."""
+
+import argparse
+import contextlib
+import importlib
+import logging
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+import swarmdesk
+from swarmdesk.core.errors import SwarmdeskError
+from swarmdesk.interfaces import commands, console, logs
+from swarmdesk.interfaces.arguments import Commands
+
+INTERRUPTED = 130
+
+logger = logging.getLogger(__name__)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="swarmdesk",
+        description="A team of agents for your mail, calendar, Slack, files and the web. "
+        "With no command it opens the chat.",
+    )
+    parser.add_argument("--version", action="version", version=f"swarmdesk {swarmdesk.__version__}")
+    group = Commands(parser)
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}").register(group)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
+        words.insert(0, "chat")
+    arguments = build_parser().parse_args(words)
+    with logs.configured(verbose=arguments.verbose), console.reserved_output():
+        try:
+            status: int = arguments.handler(arguments)
+        except KeyboardInterrupt:
+            return INTERRUPTED
+        except BrokenPipeError:
+            return 1
+        except SwarmdeskError as error:
+            logger.debug("The command failed.", exc_info=error)
+            console.tell(logs.masked(str(error)))
+            return error.exit_status
+        except Exception as error:
+            logger.exception("The command failed unexpectedly.")
+            cause = f"{type(error).__name__}: {error}"
+            console.tell(logs.masked(f"Unexpected {cause}. Run with --verbose to see where."))
+            return 1
+    return status
+
+
+def console_script() -> NoReturn:
+    status = main()
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if status == INTERRUPTED:
+        # A normal exit would wait for threads that an abandoned tool left running.
+        with contextlib.suppress(OSError):
+            sys.stderr.flush()
+        os._exit(status)
+    sys.exit(status)
+
+
+def run_agency(agency_file: str) -> NoReturn:
+    """Open the chat for the agency in this file. Any command may be given instead."""
+    folder = str(Path(agency_file).resolve().parent)
+    sys.argv[1:] = [*sys.argv[1:], "--agency", folder]
+    console_script()

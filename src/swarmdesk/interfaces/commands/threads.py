@@ -1,0 +1,143 @@
+"""Looking at threads, and taking back what they did."""
+
+import argparse
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from swarmdesk.core.results import to_json
+from swarmdesk.interfaces import console
+from swarmdesk.interfaces.arguments import Commands, open_desk
+
+if TYPE_CHECKING:
+    from swarmdesk.runtime.undo import UndoItem
+    from swarmdesk.store.records import CallRecord
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("threads", threads, "List threads, latest first.", json=True)
+    parser.add_argument("--search", metavar="WORDS", help="only those that hold these words")
+    parser.add_argument(
+        "--limit", type=int, default=50, metavar="N", help="how many; 0 for all (default: 50)"
+    )
+
+    parser = commands.add(
+        "log", log, "Show who called what, on whose authority, and the outcome.", json=True
+    )
+    parser.add_argument("thread")
+
+    parser = commands.add("undo", undo, "Take back the changes of a thread's last run.", json=True)
+    parser.add_argument("thread")
+    parser.add_argument("--dry-run", action="store_true", help="only show the plan")
+
+    parser = commands.add("settle", settle, "Record what became of a call of unknown outcome.")
+    parser.add_argument("thread")
+    parser.add_argument("call_id")
+    parser.add_argument("outcome", choices=("done", "failed"))
+
+    commands.add("export", export, "Print a whole thread as JSON.").add_argument("thread")
+    commands.add("delete", delete, "Delete a thread and its records.").add_argument("thread")
+
+
+def threads(arguments: argparse.Namespace) -> int:
+    limit = arguments.limit if arguments.limit > 0 else None
+    found = open_desk(arguments).threads(limit, arguments.search)
+    if arguments.json:
+        for thread in found:
+            console.say_json({"thread": thread.id, **asdict(thread)})
+    elif found:
+        rows = [(t.id, console.local_time(t.updated), t.status or "", t.title) for t in found]
+        console.say_table(("THREAD", "UPDATED", "STATUS", "TITLE"), rows)
+    else:
+        console.tell("No threads found. Start one with `swarmdesk`.")
+    if len(found) == limit:
+        console.tell(f"These are the latest {limit}. Use --limit 0 for all.")
+    return 0
+
+
+def log(arguments: argparse.Namespace) -> int:
+    desk = open_desk(arguments)
+    masker = desk.settings.masker
+    for call in desk.log(arguments.thread):
+        entry = masker.data(log_entry(call))
+        if arguments.json:
+            console.say_json(entry)
+            continue
+        authority = f" ({entry['authority']})" if call.authority else ""
+        console.say(
+            f"{console.local_time(call.created)}  {call.call_id}  "
+            f"{call.agent}: {call.name} -> {call.status}{authority}"
+        )
+        console.say(f"  {to_json(entry['arguments'])}")
+    return 0
+
+
+def log_entry(call: "CallRecord") -> dict[str, Any]:
+    names = (
+        "call_id",
+        "run",
+        "parent",
+        "agent",
+        "name",
+        "arguments",
+        "effect",
+        "authority",
+        "summary",
+    )
+    return {name: getattr(call, name) for name in names} | {
+        "outcome": call.status,
+        "time": call.created,
+    }
+
+
+def undo(arguments: argparse.Namespace) -> int:
+    def confirm(plan: "list[UndoItem]") -> bool:
+        for item in () if arguments.json else plan:
+            console.say(f"{'undo ' if item.state == 'planned' else 'leave'}  {item.description}")
+        if arguments.dry_run or not any(item.state == "planned" for item in plan):
+            return False
+        return not console.at_terminal() or console.ask("Go ahead? [y/N] ").lower() in ("y", "yes")
+
+    items = open_desk(arguments).undo(arguments.thread, confirm)
+    for item in items:
+        if arguments.json:
+            console.say_json(asdict(item))
+        elif item.state == "failed":
+            console.say(item.description)
+    undone = sum(item.state == "undone" for item in items)
+    console.tell(
+        f"Undid {undone} of {len(items)}." if items else "This thread has nothing to undo."
+    )
+    return int(any(item.state == "failed" for item in items))
+
+
+def settle(arguments: argparse.Namespace) -> int:
+    open_desk(arguments).store.settle(arguments.thread, arguments.call_id, arguments.outcome)
+    console.tell(f"Recorded as {arguments.outcome}.")
+    return 0
+
+
+def export(arguments: argparse.Namespace) -> int:
+    desk = open_desk(arguments)
+    store, thread = desk.store, arguments.thread
+    whole = {
+        "v": 1,
+        "thread": asdict(store.thread(thread)),
+        "runs": [asdict(run) for run in store.runs(thread)],
+        "steps": [asdict(step) for step in store.steps(thread)],
+        "calls": [asdict(call) for call in desk.log(thread)],
+    }
+    console.say_json(desk.settings.masker.data(whole))
+    return 0
+
+
+def delete(arguments: argparse.Namespace) -> int:
+    store = open_desk(arguments).store
+    title = store.thread(arguments.thread).title
+    if console.at_terminal() and console.ask(f'Delete "{title}" for good? [y/N] ').lower() not in (
+        "y",
+        "yes",
+    ):
+        return 0
+    store.delete_thread(arguments.thread)
+    console.tell(f"Deleted thread {arguments.thread}.")
+    return 0

@@ -1,0 +1,64 @@
+"""Plain output. Results go to standard output, and all else to standard error."""
+
+import contextlib
+import io
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import TextIO
+
+from swarmdesk.core.text import one_line, printable
+
+_reserved: list[TextIO] = []
+
+
+@contextlib.contextmanager
+def reserved_output() -> Iterator[None]:
+    """Send whatever tools and libraries print to standard error, so that results stay parseable."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    _reserved.append(sys.stdout)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _reserved.pop()
+
+
+def stdout() -> TextIO:
+    """The real standard output."""
+    return _reserved[-1] if _reserved else sys.stdout
+
+
+def say(text: str = "") -> None:
+    print(printable(text), file=stdout(), flush=True)
+
+
+def say_json(value: object) -> None:
+    print(json.dumps(value, default=str), file=stdout(), flush=True)
+
+
+def say_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    lines = [[one_line(cell) for cell in row] for row in (headings, *rows)]
+    widths = [max(len(line[column]) for line in lines) for column in range(len(headings))]
+    for line in lines:
+        say("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+def tell(text: str = "") -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def ask(prompt: str) -> str:
+    print(printable(prompt), end="", file=sys.stderr, flush=True)
+    return input().strip()
+
+
+def at_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def local_time(timestamp: float) -> str:
+    return datetime.fromtimestamp(timestamp).astimezone().strftime("%Y-%m-%d %H:%M")
