@@ -1,0 +1,16 @@
+"""The far ends of the wire, on loopback, for Swarmdesk's tests and for yours."""
+
+from swarmdesk.testing.composio import ActionError, ComposioStandIn, Execution
+from swarmdesk.testing.model import ScriptedModel, SeenRequest
+from swarmdesk.testing.replies import Fault, Slow, call
+
+__all__ = [
+    "ActionError",
+    "ComposioStandIn",
+    "Execution",
+    "Fault",
+    "ScriptedModel",
+    "SeenRequest",
+    "Slow",
+    "call",
+]

@@ -1,0 +1,123 @@
+"""Every test gets an empty home and workspace, and none of the developer's own settings."""
+
+import os
+
+import pytest
+from hypothesis import settings
+
+from swarmdesk import Desk
+from swarmdesk.core import framework
+from swarmdesk.interfaces.cli import main
+from swarmdesk.testing import ComposioStandIn, ScriptedModel
+
+from tests.support import Agency, CommandResult
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=100, database=None
+)
+settings.load_profile("seeded")
+framework.prepare()
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    before = dict(os.environ)
+    for name in before:
+        if name.startswith(
+            ("SWARMDESK_", "OPENAI_", "COMPOSIO_", "DEFAULT_MODEL")
+        ) or name.endswith("_API_KEY"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("SWARMDESK_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("SWARMDESK_WORKSPACE", str(tmp_path / "workspace"))
+    monkeypatch.setenv("SWARMDESK_TIMEZONE", "Europe/Lisbon")
+    (tmp_path / "cwd").mkdir()
+    monkeypatch.chdir(tmp_path / "cwd")
+    yield
+    # Loading an agency copies its .env into the environment.
+    for name in os.environ.keys() - before.keys():
+        del os.environ[name]
+
+
+@pytest.fixture
+def home(tmp_path):
+    (tmp_path / "home").mkdir(exist_ok=True)
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    (tmp_path / "workspace").mkdir(exist_ok=True)
+    return tmp_path / "workspace"
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """A scripted model that Swarmdesk is pointed at. A malformed request fails the test."""
+    with ScriptedModel() as scripted:
+        for name, value in scripted.environment().items():
+            monkeypatch.setenv(name, value)
+        yield scripted
+    assert scripted.refusals == []
+
+
+@pytest.fixture(params=["chat", "responses"])
+def api(request, model, monkeypatch):
+    monkeypatch.setenv("SWARMDESK_API", request.param)
+    return request.param
+
+
+@pytest.fixture
+def composio(monkeypatch):
+    """A Composio stand-in with Gmail and GitHub connected, and a few actions of each."""
+    with ComposioStandIn() as stand_in:
+        mail = {
+            "messages": [{"messageId": "m1", "sender": "client@example.org", "preview": "Price?"}]
+        }
+        stand_in.add_action("GMAIL_FETCH_EMAILS", lambda _: mail, tags=["readOnlyHint"])
+        stand_in.add_action("GMAIL_SEND_EMAIL", lambda _: {"id": "sent"}, tags=["createHint"])
+        stand_in.add_action(
+            "GITHUB_CREATE_AN_ISSUE",
+            lambda execution: {"number": 7, "title": execution.arguments["title"]},
+            description="Creates an issue in a repository.",
+            parameters={
+                "type": "object",
+                "properties": {name: {"type": "string"} for name in ("owner", "repo", "title")},
+                "required": ["owner", "repo", "title"],
+            },
+            tags=["createHint"],
+        )
+        stand_in.connect("gmail", alias="work")
+        stand_in.connect("github")
+        for name, value in stand_in.environment().items():
+            monkeypatch.setenv(name, value)
+        yield stand_in
+
+
+@pytest.fixture
+def desk(workspace):
+    """The built-in agency. Its .env and swarmdesk.toml are in `home`."""
+    with Desk() as opened:
+        yield opened
+
+
+@pytest.fixture
+def agency(tmp_path, workspace):
+    """A copy of the built-in agency, to add files to."""
+    copy = Agency(tmp_path / "agency")
+    yield copy
+    copy.desk.close()
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process, which saves importing the framework again."""
+
+    def run(*words):
+        capsys.readouterr()
+        try:
+            status = main([str(word) for word in words])
+        except SystemExit as exit:
+            status = exit.code
+        return CommandResult(status, *capsys.readouterr())
+
+    return run
