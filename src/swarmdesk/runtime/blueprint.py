@@ -102,6 +102,7 @@ def read_blueprint(agency: Agency, settings: Settings) -> Blueprint:
         own_tools, own_errors = load_folder(root, folder / "tools") if folder else ([], [])
         tools, errors = [*shared_tools, *own_tools], [*shared_errors, *own_errors]
         _add_given_tools(agent, ids[agent.name], tools, errors)
+        tools = [t for t in tools if not t.requires or any(map(settings.get, t.requires))]
         own_text = agent.instructions if isinstance(agent.instructions, str) else ""
         taken = len(f"{shared_text}{own_text}{settings.workspace}".encode())
         taken += _BYTES_PER_FLOW * sum(sender == ids[agent.name] for sender, _, _ in flows)

@@ -14,6 +14,7 @@ from swarmdesk.core.effects import EFFECTS, Intent
 from swarmdesk.core.errors import UsageError
 from swarmdesk.core.settings import one_of
 from swarmdesk.tools import schemas
+from swarmdesk.tools.functions import from_function
 from swarmdesk.tools.spec import Arguments, ToolSpec
 
 
@@ -22,6 +23,8 @@ def to_spec(tool: object, *, category: str = "general", source: str = "") -> Too
         return _from_class(tool, category, source)
     if isinstance(tool, FunctionTool):
         return _from_function_tool(tool, category, source)
+    if inspect.isroutine(tool):
+        return from_function(tool, category=category, source=source)
     raise UsageError(
         f"{type(tool).__name__} runs at the model's provider or in the framework, where Swarmdesk "
         "cannot ask for consent or keep a record. Remove it from the agent's tools."
@@ -61,7 +64,7 @@ def _from_class(tool: type[BaseTool], category: str, source: str) -> ToolSpec:
         intent: Intent = await call_either(build(arguments).describe_call)
         return intent
 
-    effect = getattr(config, "effect", None)
+    effect, needs = getattr(config, "effect", None), getattr(config, "requires", None) or ()
     return ToolSpec(
         name=tool.__name__,
         description=inspect.cleandoc(tool.__doc__ or ""),
@@ -76,6 +79,7 @@ def _from_class(tool: type[BaseTool], category: str, source: str) -> ToolSpec:
         timeout=getattr(config, "timeout", None),
         offered=getattr(config, "offered", None),
         one_at_a_time=getattr(config, "one_call_at_a_time", False),
+        requires=(needs,) if isinstance(needs, str) else tuple(needs),
     )
 
 

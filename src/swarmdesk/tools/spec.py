@@ -26,11 +26,14 @@ class ToolSpec:
     category: str = "general"
     source: str = ""
     """The file or service that it comes from."""
+    line: int | None = None
     timeout: float | None = None
     """Seconds, where the default does not suit."""
     offered: bool | None = None
     """Always in the prompt, only found by search, or (None) in the prompt while there is room."""
     one_at_a_time: bool = False
+    requires: tuple[str, ...] = ()
+    """Settings of which one must be set. Otherwise the tool is left out of the catalogue."""
 
 
 @dataclass(frozen=True)
