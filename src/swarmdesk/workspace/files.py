@@ -6,8 +6,9 @@ from swarmdesk.call import current_call
 from swarmdesk.core.effects import Intent, Preview
 from swarmdesk.core.errors import ToolError
 from swarmdesk.workspace import paths
+from swarmdesk.workspace.saving import save_download
 
-__all__ = ["read", "reading", "write", "writing"]
+__all__ = ["read", "reading", "save_download", "write", "writing"]
 
 
 def reading(file_path: str) -> Intent:

@@ -2,12 +2,18 @@
 
 import contextlib
 import os
+import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.settings import Settings
 
+COPIES = "undo"
+"""The folder, in the state folder, of the old copies of changed files."""
 _DATABASE_ENDINGS = (".db", ".db-wal", ".db-shm", ".db-journal")
+_MOST_LINKS = 40
+_OUR_CODE = (Path(sys.prefix).resolve(), Path(__file__).resolve().parents[1])
 _AGENCY_FOLDERS = {"tools", "shared_tools", "skills", "kits", ".venv", ".tools", "__pycache__"}
 _AGENCY_SUFFIXES = {".py", ".pyc", ".pth", ".so"}
 _AGENCY_FILES = {
@@ -24,7 +30,19 @@ def resolve(settings: Settings, text: str) -> Path:
     """The real place of a path that is absolute or relative to the workspace."""
     if not text.strip() or "\0" in text:
         raise ToolError("That is not a path. Give one such as notes/plan.md.")
-    return Path(os.path.realpath(settings.workspace / os.path.expanduser(text)))
+    # At a loop of links realpath gives up and only tidies the rest, which may hold further links.
+    place, before = str(settings.workspace / os.path.expanduser(text)), None
+    for _ in range(_MOST_LINKS):
+        if place == before:
+            return Path(place)
+        place, before = os.path.realpath(place), place
+    raise ToolError(f"{text} leads through a loop of links. Give the file's own path.")
+
+
+def resolve_entry(settings: Settings, text: str) -> Path:
+    """Like `resolve`, but where the path names a link it is the link that is meant."""
+    whole, given = resolve(settings, text), Path(os.path.expanduser(text))
+    return whole if given.name in ("", "..") else resolve(settings, str(given.parent)) / given.name
 
 
 def display(settings: Settings, path: Path) -> str:
@@ -37,20 +55,34 @@ def is_inside(settings: Settings, path: Path) -> bool:
 
 
 def is_forbidden(settings: Settings, path: Path) -> bool:
-    """Whether it is our keys or our database, under any name."""
+    """Whether it is our keys, our database or an undo copy, under any name."""
+    return forbidden_test(settings)(path)
+
+
+def forbidden_test(settings: Settings) -> Callable[[Path], bool]:
+    """`is_forbidden`, for asking about many paths."""
     keys = {settings.env_file, settings.home / ".env", settings.agency / ".env"}
     # Names are folded because macOS finds `.env` under `.ENV`.
-    folded = Path(str(path).casefold())
-    if any(folded == Path(os.path.realpath(each).casefold()) for each in keys):
-        return True
-    in_home = folded.is_relative_to(str(settings.home).casefold())
-    if in_home and folded.name.endswith(_DATABASE_ENDINGS):
-        return True
-    with contextlib.suppress(OSError):
-        if path.is_file() and path.stat().st_nlink > 1:
-            ours = [*keys, *settings.home.glob("*.db*")]
-            return any(each.exists() and path.samefile(each) for each in ours)
-    return False
+    key_names = {name.casefold() for key in keys for name in (str(key), os.path.realpath(key))}
+    home = os.path.join(settings.home, "").casefold()
+    copies = tuple(
+        os.path.join(state, COPIES, "").casefold()
+        for state in (settings.home, settings.home / "practice")
+    )
+
+    def test(path: Path) -> bool:
+        folded = str(path).casefold()
+        if folded in key_names or (folded + os.sep).startswith(copies):
+            return True
+        if folded.startswith(home) and folded.endswith(_DATABASE_ENDINGS):
+            return True
+        with contextlib.suppress(OSError):
+            if path.is_file() and path.stat().st_nlink > 1:
+                ours = [*keys, *settings.home.glob("*.db*")]
+                return any(each.exists() and path.samefile(each) for each in ours)
+        return False
+
+    return test
 
 
 def runs_by_itself(settings: Settings, path: Path) -> bool:
@@ -58,8 +90,13 @@ def runs_by_itself(settings: Settings, path: Path) -> bool:
     folded = Path(str(path).casefold())
     if ".git" in folded.parts:
         return True
+    for code in _OUR_CODE:
+        if path.is_relative_to(code) and code not in settings.workspace.parents:
+            return True
     for root in (settings.agency, settings.home):
-        workspace_is_apart = root in settings.workspace.parents
+        workspace_is_apart = root in settings.workspace.parents and _AGENCY_FOLDERS.isdisjoint(
+            settings.workspace.relative_to(root).parts
+        )
         if workspace_is_apart and path.is_relative_to(settings.workspace):
             continue
         if folded.is_relative_to(prefix := str(root).casefold()):

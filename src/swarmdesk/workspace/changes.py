@@ -1,0 +1,149 @@
+"""Changing files so that it can be undone: keep a copy, record the change, and only then make it.
+
+A `file.change` holds `path`, the fingerprints `before` and `after`, and where they apply the old
+`mode` and `time_ns`, the name of the old `copy` and the folders that were `made`.
+A `file.move` holds `source`, `target`, `made`, and the fingerprints of the `files` by relative path.
+"""
+
+import contextlib
+import os
+import secrets
+import shutil
+import stat
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from swarmdesk.call import current_call
+from swarmdesk.core.settings import Settings
+from swarmdesk.workspace import disk, paths
+from swarmdesk.workspace.disk import MB, FileError
+
+CHANGE, MOVE = "file.change", "file.move"
+KEPT_DAYS, KEPT_MB = 30, 1024
+
+
+def copies_folder(settings: Settings) -> Path:
+    return settings.state_folder / paths.COPIES
+
+
+def room_for_copies(settings: Settings) -> int:
+    return int(settings.number("SWARMDESK_UNDO_MB", KEPT_MB) * MB)
+
+
+@contextlib.contextmanager
+def exclusively() -> Iterator[None]:
+    """Hold off every other run's changes between looking at a file and replacing it."""
+    from filelock import FileLock
+
+    call = current_call()
+    folder = copies_folder(call.settings)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(folder / "lock", mode=0o600, poll_interval=0.01):
+        check_not_stopped()
+        yield
+
+
+def check_not_stopped() -> None:
+    if current_call().stopped.is_set():
+        raise FileError("stopped", "The call was stopped before it had finished.")
+
+
+def write(path: Path, data: bytes) -> str:
+    """Create or replace a file, and give its new fingerprint."""
+    now = time.time_ns()
+    small = len(data) <= disk.HASHED_BYTES
+    after = disk.digest(data) if small else f"{len(data)}@{now // 10**9}"
+    if path.exists() and not os.access(path, os.W_OK):
+        raise FileError("permission", f"{path} is read-only. Ask the user, or use another name.")
+    record([(path, after)])
+    disk.make_folders(path)
+    disk.put(path, data, time_ns=None if small else now)
+    return after
+
+
+def record(planned: Sequence[tuple[Path, str | None]]) -> None:
+    """Keep what is at each path now, given the fingerprint that it is about to have."""
+    call = current_call()
+    size = sum(path.lstat().st_size for path, _ in planned if os.path.lexists(path))
+    if size > (room := room_for_copies(call.settings)):
+        raise FileError(
+            "too_large",
+            f"Undoing this would need a copy of {size / MB:,.1f} MB, and {room / MB:,.1f} MB are "
+            "allowed. Nothing was changed. The user can do it by hand, or raise SWARMDESK_UNDO_MB.",
+        )
+    entries = [_kept(path) | {"path": str(path), "after": after} for path, after in planned]
+    entries[0]["made"] = [str(folder) for folder in disk.missing_folders(planned[0][0])]
+    _commit(CHANGE, entries)
+
+
+def record_move(source: Path, target: Path) -> None:
+    made = [str(folder) for folder in disk.missing_folders(target)]
+    move = {"source": str(source), "target": str(target), "made": made, "files": contents(source)}
+    _commit(MOVE, [move])
+
+
+def contents(root: Path) -> dict[str, str]:
+    """The fingerprints of the files and links at or below `root`, by relative path."""
+    found = ((path, disk.fingerprint(path)) for path in disk.tree(root))
+    return {
+        str(path.relative_to(root)): mark for path, mark in found if mark and mark != disk.FOLDER
+    }
+
+
+def prune(settings: Settings, spared_run: str) -> None:
+    """Drop the copies of whole runs, oldest first, until the rest are young and few enough."""
+    oldest = time.time() - settings.number("SWARMDESK_UNDO_DAYS", KEPT_DAYS) * 86_400
+    runs = []
+    for folder in copies_folder(settings).iterdir():
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            size = sum(copy.stat().st_size for copy in folder.iterdir())
+            runs.append((folder.stat().st_mtime, size, folder))
+    excess = sum(size for _, size, _ in runs) - room_for_copies(settings)
+    for changed, size, folder in sorted(runs):
+        if folder.name != spared_run and (changed < oldest or excess > 0):
+            shutil.rmtree(folder, ignore_errors=True)
+            excess -= size
+
+
+def _commit(kind: str, entries: Sequence[dict[str, Any]]) -> None:
+    call = current_call()
+    check_not_stopped()
+    with call.journal.transaction(durable=True):
+        for entry in entries:
+            call.record_change(kind, entry)
+    call.resources.get("undo copies", lambda: _PruneAtEnd(call.settings, _run_folder().name))
+
+
+@dataclass(frozen=True)
+class _PruneAtEnd:
+    settings: Settings
+    run: str
+
+    def close(self) -> None:
+        prune(self.settings, self.run)
+
+
+def _run_folder() -> Path:
+    call = current_call()
+    # A run's id may be chosen by a caller, so it cannot name a folder as it is.
+    return copies_folder(call.settings) / disk.digest(call.journal.run.encode())[:16]
+
+
+def _kept(path: Path) -> dict[str, Any]:
+    check_not_stopped()
+    before = disk.fingerprint(path)
+    if before is None or before.startswith(disk.LINK):
+        return {"before": before}
+    status = path.lstat()
+    kept = {"before": before, "mode": stat.S_IMODE(status.st_mode), "time_ns": status.st_mtime_ns}
+    if before == disk.FOLDER:
+        return kept
+    folder = _run_folder()
+    folder.mkdir(mode=0o700, exist_ok=True)
+    name = secrets.token_hex(8)
+    with disk.open_file(path) as file:
+        disk.put(folder / name, file, mode=0o600)
+    return kept | {"copy": f"{folder.name}/{name}"}

@@ -1,0 +1,79 @@
+"""Which files hold outside content, so that reading one counts as reading outside content.
+
+A download is known by its place, whatever is done to it later. It is also known by its contents,
+wherever they are copied to, and so is whatever a thread writes after it has read outside content.
+"""
+
+import contextlib
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from swarmdesk.call import current_call
+from swarmdesk.core.effects import Origin
+from swarmdesk.core.errors import ToolError
+from swarmdesk.workspace import disk
+from swarmdesk.workspace.trust import OUTSIDE_CONTENTS, MemoryTrust
+
+_DOWNLOADS = "file.download"
+_MAIL = (".eml", ".mbox")
+
+
+class Provenance:
+    """What the database knows, for the length of one call."""
+
+    def __init__(self) -> None:
+        call = current_call()
+        self._notes = call.shared_notes
+        self._memories = MemoryTrust(call.settings, call.journal.store)
+
+    def origin(self, files: Iterable[Path]) -> Origin:
+        return "app" if any(map(self.is_outside, files)) else "files"
+
+    def is_download(self, path: Path) -> bool:
+        return str(path) in self._downloads
+
+    def is_untouched_download(self, path: Path, fingerprint: str | None) -> bool:
+        return self.is_download(path) and fingerprint in self._contents
+
+    def is_outside(self, path: Path) -> bool:
+        if self._memories.covers(path):
+            return path.is_file() and not self._memories.trusts(path, disk.fingerprint(path) or "")
+        if self.is_download(path) or path.suffix.lower() in _MAIL:
+            return True
+        with contextlib.suppress(OSError, ToolError):
+            return path.lstat().st_size in self._sizes and disk.fingerprint(path) in self._contents
+        return False
+
+    def note(
+        self, path: Path, fingerprint: str, size: int, *, outside: bool, download: bool = False
+    ) -> None:
+        """Say what is about to be put at `path`."""
+        if download:
+            self._notes.set(_DOWNLOADS, str(path), True)
+        if outside and size:
+            self._notes.set(OUTSIDE_CONTENTS, fingerprint, size)
+        if self._memories.covers(path):
+            self._memories.hold(path) if outside else self._memories.confirm(path, fingerprint)
+
+    def note_copy(self, source: Path, target: Path) -> None:
+        """Say that the file `source` is about to be copied or moved to `target`."""
+        outside, download = self.is_outside(source), self.is_download(source)
+        if self._memories.covers(target):
+            outside = outside or current_call().has_read_outside_content
+        elif not outside:
+            return
+        mark, size = disk.fingerprint(source) or "", source.lstat().st_size
+        self.note(target, mark, size, outside=outside, download=download)
+
+    @cached_property
+    def _downloads(self) -> set[str]:
+        return set(self._notes.all(_DOWNLOADS))
+
+    @cached_property
+    def _contents(self) -> dict[str, int]:
+        return self._notes.all(OUTSIDE_CONTENTS)
+
+    @cached_property
+    def _sizes(self) -> set[int]:
+        return set(self._contents.values())

@@ -1,0 +1,97 @@
+"""Which memories may reach later threads: those whose exact contents the database vouches for.
+
+Contents that no tool of ours wrote are taken for the user's own, unless they appeared while a
+thread that has read outside content was running. That is told by the inode's change time, which
+a program cannot set.
+"""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import or_, select
+
+from swarmdesk.call import MARKS
+from swarmdesk.core.settings import Settings
+from swarmdesk.store.schema import runs
+from swarmdesk.store.store import Store
+
+FOLDER = ".memory"
+OUTSIDE_CONTENTS = "file.outside"
+"""The kind of the shared notes that give the size of outside contents, by their fingerprint."""
+_MEMORIES, _FOLDERS = "memory", "memory.folder"
+_VERSIONS = 20
+"""Earlier trusted contents are remembered, since an undo brings them back."""
+_CUT_OFF_SECONDS = 3600
+"""How long the code of a run that crashed may have gone on after its last record."""
+
+
+class MemoryTrust:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self.folder = settings.workspace / FOLDER
+        self._store = store
+        self._notes = store.shared_notes
+
+    def covers(self, path: Path) -> bool:
+        return path.suffix == ".md" and str(path.parent).casefold() == str(self.folder).casefold()
+
+    def trusts(self, path: Path, fingerprint: str) -> bool:
+        """Whether these contents are trusted. Ones not met before are judged, once and for all."""
+        record = self._record(path)
+        if fingerprint in record["trusted"]:
+            if record["held"]:
+                self.confirm(path, fingerprint)
+            return True
+        if record["held"]:
+            return False
+        by_hand = not self._notes.get(OUTSIDE_CONTENTS, fingerprint) and self._is_by_hand(path)
+        self.confirm(path, fingerprint) if by_hand else self.hold(path)
+        return by_hand
+
+    def confirm(self, path: Path, fingerprint: str) -> None:
+        earlier = [each for each in self._record(path)["trusted"] if each != fingerprint]
+        trusted = [*earlier, fingerprint][-_VERSIONS:]
+        self._notes.set(_MEMORIES, str(path), {"trusted": trusted, "held": False})
+
+    def hold(self, path: Path) -> None:
+        """Trust nothing new at this path until it is confirmed: an edit may keep the bad part."""
+        self._notes.set(_MEMORIES, str(path), self._record(path) | {"held": True})
+
+    def note_folder(self) -> None:
+        """Say that every memory now in the folder has been judged."""
+        if not self._knows_folder():
+            self._notes.set(_FOLDERS, str(self.folder), self.folder.stat().st_ino)
+
+    def _knows_folder(self) -> bool:
+        return bool(self._notes.get(_FOLDERS, str(self.folder)) == self.folder.stat().st_ino)
+
+    def _record(self, path: Path) -> dict[str, Any]:
+        return dict(self._notes.get(_MEMORIES, str(path), {"trusted": [], "held": False}))
+
+    def _is_by_hand(self, path: Path) -> bool:
+        if os.name == "nt":  # There, st_ctime is the time of creation.
+            return False
+        # Renaming a whole folder into place leaves the times of its files as they were.
+        changed = [path] if self._knows_folder() else [path, self.folder]
+        return not any(self._was_exposed(each.lstat().st_ctime) for each in changed)
+
+    def _was_exposed(self, moment: float) -> bool:
+        """Whether a thread that has read outside content may have been at work at that moment."""
+        if moment <= self._notes.get("store", "thread_deleted", 0):
+            return True
+        overlapping = select(runs.c.thread, runs.c.finished).where(
+            runs.c.created <= moment, or_(runs.c.finished.is_(None), runs.c.finished >= moment)
+        )
+        with self._store.database.read() as connection:
+            found = connection.execute(overlapping).all()
+        return any(
+            self._store.notes(thread).get(MARKS, "outside")
+            and (finished or self._was_active(thread, moment))
+            for thread, finished in found
+        )
+
+    def _was_active(self, thread: str, moment: float) -> bool:
+        """For a run that has not finished: it may have been waiting, or dead, for days."""
+        record = self._store.thread(thread)
+        grace = _CUT_OFF_SECONDS if record.status == "interrupted" else 0
+        return record.status == "running" or moment <= record.updated + grace

@@ -1,0 +1,186 @@
+"""Taking back changes to files, and leaving alone whatever has been changed since."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from swarmdesk.call import current_call
+from swarmdesk.core.errors import ToolError
+from swarmdesk.core.undo import UndoStep
+from swarmdesk.store.records import Change
+from swarmdesk.workspace import changes as recorded
+from swarmdesk.workspace import disk, paths
+
+_UNREADABLE = "unreadable"
+
+
+def plan(changes: Sequence[Change]) -> list[UndoStep]:
+    """The steps that take back `changes`, which are given newest first."""
+    planner = _Planner()
+    for change in changes:
+        planner.add_move(change) if change.kind == recorded.MOVE else planner.add_change(change)
+    steps = [step for step in planner.steps if step.ids]
+    # The many files of one copied or deleted folder make one line of the plan.
+    groups = groupby(steps, lambda step: step.call_id if step.apply else id(step))
+    return [_joined(list(group)) for _, group in groups]
+
+
+@dataclass
+class _Step:
+    description: str
+    path: Path
+    call_id: str
+    ids: list[int]
+    apply: Callable[[], None] | None = None
+    expected: str | None = None
+    """The fingerprint that the path must still have."""
+
+
+@dataclass
+class _Planner:
+    steps: list[_Step] = field(default_factory=list)
+    _after_steps: dict[Path, str | None] = field(default_factory=dict)
+    """What paths will hold once the steps so far are done."""
+    _latest: dict[Path, _Step] = field(default_factory=dict)
+    """The step for each path that an earlier change to it can be merged with."""
+
+    def add_change(self, change: Change) -> None:
+        data, path = change.data, Path(change.data["path"])
+        now, later, name = self._at(path), self._latest.get(path), _shown(path)
+        step = _Step("", path, change.call_id, [change.id])
+        if later and later.apply is None:
+            later.ids.append(change.id)
+            return
+        if now not in (data["after"], data["before"]):
+            step.description = f"{name} has been changed since, so it is left alone."
+        elif now == data["before"]:  # The change was recorded, but a crash or an error came first.
+            step.description, step.apply = f"{name} is already as it was.", lambda: None
+            self.steps.append(step)
+            return
+        elif "copy" in data and not _copy_of(data).is_file():
+            step.description = f"{name} cannot be restored: its old copy has been pruned."
+        else:
+            step.expected = later.expected if later else now
+            if later:
+                step.ids, later.ids = later.ids + step.ids, []
+            step.description = f"{'Restore' if data['before'] else 'Remove'} {name}."
+            step.apply = partial(_restore, path, step.expected, data)
+            self._after_steps[path] = data["before"]
+        self._latest[path] = step
+        self.steps.append(step)
+
+    def add_move(self, change: Change) -> None:
+        data = change.data
+        source, target = Path(data["source"]), Path(data["target"])
+        step = _Step("", target, change.call_id, [change.id])
+        if self._at(target) is None and self._at(source) is not None:
+            step.description, step.apply = f"{_shown(source)} is already in place.", lambda: None
+        elif self._contents(target) != data["files"] or self._at(target) is None:
+            step.description = f"{_shown(target)} has been changed since, so it is left alone."
+        elif self._at(source) is not None:
+            step.description = f"{_shown(target)} is left alone: {_shown(source)} is taken again."
+        else:
+            step.description = f"Move {_shown(target)} back to {_shown(source)}."
+            step.apply = partial(_move_back, source, target, data)
+            for name, mark in {".": disk.FOLDER, **data["files"]}.items():
+                self._after_steps |= {target / name: None, source / name: mark}
+        self._latest = {
+            path: latest
+            for path, latest in self._latest.items()
+            if not path.is_relative_to(source) and not path.is_relative_to(target)
+        }
+        self.steps.append(step)
+
+    def _at(self, path: Path) -> str | None:
+        if path in self._after_steps:
+            return self._after_steps[path]
+        try:
+            disk.check_unmoved(path)
+            return disk.fingerprint(path)
+        except (OSError, ToolError):
+            return _UNREADABLE
+
+    def _contents(self, root: Path) -> dict[str, str]:
+        try:
+            found: dict[str, str | None] = dict(recorded.contents(root))
+        except (OSError, ToolError):
+            return {".": _UNREADABLE}
+        for path, mark in self._after_steps.items():
+            if path.is_relative_to(root):
+                found[str(path.relative_to(root))] = mark
+        return {name: mark for name, mark in found.items() if mark and mark != disk.FOLDER}
+
+
+def _joined(steps: list[_Step]) -> UndoStep:
+    description = steps[0].description
+    if len(steps) > 1:
+        folder = _shown(Path(os.path.commonpath([step.path for step in steps])))
+        description = f"Take back the changes to {len(steps)} files and folders at {folder}."
+
+    def apply() -> None:
+        with recorded.exclusively():
+            for step in steps:
+                if step.apply:
+                    step.apply()
+
+    ids = [change for step in steps for change in step.ids]
+    return UndoStep(description, ids, apply if steps[0].apply else None)
+
+
+def _restore(path: Path, expected: str | None, data: dict[str, Any]) -> None:
+    disk.check_unmoved(path)
+    before, now = data["before"], disk.fingerprint(path)
+    if now not in (expected, before):
+        raise ToolError(f"{_shown(path)} has been changed since, so it is left alone.")
+    if now != before:
+        if now == disk.FOLDER:
+            _remove_if_empty([path])
+        elif now is not None and "copy" not in data:
+            path.unlink()
+        if before is not None:
+            disk.make_folders(path)
+            _put_back(path, data)
+    _remove_if_empty(data.get("made", ()))
+
+
+def _put_back(path: Path, data: dict[str, Any]) -> None:
+    if data["before"] == disk.FOLDER:
+        path.mkdir()
+        path.chmod(data["mode"] | 0o700)  # Its contents are yet to be written.
+    elif "copy" in data:
+        with _copy_of(data).open("rb") as copy:
+            # Build tools must see an edited file as new, but a large one is known by its time.
+            keeps_time = data["after"] is None or disk.size_of(copy) > disk.HASHED_BYTES
+            disk.put(path, copy, mode=data["mode"], time_ns=data["time_ns"] if keeps_time else None)
+    else:
+        path.symlink_to(data["before"].removeprefix(disk.LINK))
+
+
+def _move_back(source: Path, target: Path, data: dict[str, Any]) -> None:
+    disk.check_unmoved(target)
+    if os.path.lexists(source) or recorded.contents(target) != data["files"]:
+        raise ToolError(f"{_shown(target)} has been changed since, so it is left alone.")
+    disk.make_folders(source)
+    shutil.move(target, source)
+    _remove_if_empty(data["made"])
+
+
+def _remove_if_empty(folders: Sequence[str | Path]) -> None:
+    for folder in folders:
+        if Path(folder) not in current_call().settings.folders:
+            with contextlib.suppress(OSError):
+                os.rmdir(folder)
+
+
+def _copy_of(data: dict[str, Any]) -> Path:
+    return recorded.copies_folder(current_call().settings) / str(data["copy"])
+
+
+def _shown(path: Path) -> str:
+    return paths.display(current_call().settings, path)
