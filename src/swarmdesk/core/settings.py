@@ -174,7 +174,10 @@ class Settings:
                 )
 
     def export(self) -> None:
-        """Copy `.env` into the environment, where users' tools and LiteLLM look for their keys."""
+        """Make `.env` private, and copy it to the environment, where tools look for their keys."""
+        with contextlib.suppress(OSError):  # There is none, or it is someone else's.
+            if (mode := self.env_file.stat().st_mode) & 0o077:
+                self.env_file.chmod(mode & 0o700)
         for name, value in list(_exported.items()):
             if self.env_values.get(name) != value:
                 del _exported[name]

@@ -65,11 +65,21 @@ def console_script() -> NoReturn:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     if status == INTERRUPTED:
+        _end_child_processes()
         # A normal exit would wait for threads that an abandoned tool left running.
         with contextlib.suppress(OSError):
             sys.stderr.flush()
         os._exit(status)
     sys.exit(status)
+
+
+def _end_child_processes() -> None:
+    """Those that a user's own tool started, which we have no other hold on."""
+    import psutil
+
+    for child in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            child.kill()
 
 
 def run_agency(agency_file: str) -> NoReturn:

@@ -5,7 +5,7 @@ import json
 import re
 import ssl
 from collections.abc import AsyncGenerator, Mapping
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -37,6 +37,18 @@ _NO_SUCH_MODEL = re.compile(
 )
 # A model on a laptop can take minutes over a long prompt before it says anything.
 _LOCAL_PATIENCE = 10
+_DRAIN_SECONDS = 0.2
+
+
+class _ReportedError(Exception):
+    """An error that came inside a reply whose status was 200."""
+
+    def __init__(self, body: object) -> None:
+        super().__init__(body)
+        self.body = body
+
+
+_WIRE_FAULTS = (openai.OpenAIError, httpx.HTTPError, TimeoutError, _ReportedError)
 
 
 class Provider:
@@ -57,7 +69,12 @@ class Provider:
         try:
             async with aclosing(source(api.body(self.spec, request))) as events:
                 reply: Reply = await api.read(events, on_text)
-        except (openai.OpenAIError, httpx.HTTPError, TimeoutError) as error:
+                # Reading to the end lets the next step use the same connection.
+                with suppress(*_WIRE_FAULTS):
+                    async with asyncio.timeout(_DRAIN_SECONDS):
+                        async for _ in events:
+                            pass
+        except _WIRE_FAULTS as error:
             raise self._explain(error) from error
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise PassingModelError(
@@ -75,16 +92,16 @@ class Provider:
         )
         async with stream:
             if "json" in stream.response.headers.get("content-type", ""):
-                yield json.loads(await stream.response.aread())
+                yield _checked(json.loads(await stream.response.aread()))
                 return
-            events = aiter(stream)
-            while True:
-                # Keep-alive comments would hold off the socket's own timeout for ever.
-                async with asyncio.timeout(self._patience):
-                    event: Any = await anext(events, None)
-                if event is None:
-                    return
-                yield event
+            async with aclosing(_server_sent_events(stream.response)) as events:
+                while True:
+                    # Keep-alive comments would hold off the socket's own timeout for ever.
+                    async with asyncio.timeout(self._patience):
+                        event = await anext(events, None)
+                    if event is None:
+                        return
+                    yield _checked(event)
 
     async def _through_litellm(self, body: dict[str, Any]) -> AsyncGenerator[Mapping[str, Any]]:
         litellm = await in_thread(_import_litellm)
@@ -175,6 +192,31 @@ class Provider:
         return ModelError(
             f"The request was refused by {who} ({status}: {detail}). Check the model's settings."
         )
+
+
+async def _server_sent_events(response: httpx.Response) -> AsyncGenerator[Any]:
+    # The client's own reader drops the connection at the last event, so each step would reconnect.
+    unfinished, data = b"", b""
+    async for chunk in response.aiter_bytes():
+        *lines, unfinished = (unfinished + chunk).split(b"\n")
+        for line in lines:
+            if line.startswith(b"data:"):
+                data += line[5:].strip()
+            elif data and not line.strip():
+                if data != b"[DONE]":
+                    yield json.loads(data)
+                data = b""
+    # Some servers leave out the blank line after the last event.
+    if data.endswith(b"}") and not unfinished:
+        yield json.loads(data)
+
+
+def _checked(event: Mapping[str, Any]) -> Mapping[str, Any]:
+    if fault := event.get("error") or (event.get("response") or {}).get("error"):
+        raise _ReportedError(fault)
+    if event.get("type") == "error":
+        raise _ReportedError(event)
+    return event
 
 
 @cache

@@ -50,16 +50,14 @@ async def read(events: AsyncIterator[Mapping[str, Any]], on_text: OnText) -> Rep
         elif kind in ("response.completed", "response.incomplete", "response.failed"):
             response = event["response"]
             return _reply({**response, "output": response.get("output") or finished_items})
-        elif kind == "error":
-            raise PassingModelError(f"The model failed: {event.get('message')}")
         elif "output" in event:  # A server that does not stream.
             return _reply(event)
     raise PassingModelError("The model's reply ended before it was complete.")
 
 
 def _reply(response: Mapping[str, Any]) -> Reply:
-    if response.get("status") == "failed" or response.get("error"):
-        raise PassingModelError(f"The model failed: {(response.get('error') or {}).get('message')}")
+    if response.get("status") not in (None, "completed", "incomplete"):
+        raise PassingModelError(f"The model's reply was {response['status']}. Try again.")
     usage = response.get("usage") or {}
     reply = Reply(
         input_tokens=usage.get("input_tokens") or 0,

@@ -15,6 +15,8 @@ Api = Literal["responses", "chat", "litellm", "local"]
 OPENAI_URL = "https://api.openai.com/v1"
 UNKNOWN_WINDOW = 32_000
 LOCAL_WINDOW = 16_384
+# Providers charge a higher rate for longer requests, so a larger window is used only on request.
+LARGEST_WINDOW = 200_000
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,8 @@ def model_spec(
         known.get(name) or (known.get(name.partition("/")[2]) if api == "litellm" else None) or {}
     )
     default_window = LOCAL_WINDOW if api == "local" else UNKNOWN_WINDOW
-    window = settings.number("SWARMDESK_CONTEXT_TOKENS") or facts.get("max_input_tokens")
+    listed_window = min(facts.get("max_input_tokens") or 0, LARGEST_WINDOW)
+    window = settings.number("SWARMDESK_CONTEXT_TOKENS") or listed_window
     vision = settings.get("SWARMDESK_VISION")
     return ModelSpec(
         name=name,

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from swarmdesk.core.concurrency import call_either
-from swarmdesk.core.errors import LimitError, StoreError, SwarmdeskError
+from swarmdesk.core.errors import LimitError, SwarmdeskError
 from swarmdesk.core.events import DecisionsNeeded, Error, RunFinished, Status
 from swarmdesk.models.budget import Budget
 from swarmdesk.runtime import answers
@@ -65,15 +65,9 @@ class Run:
         text, error = "", None
         try:
             status, text = await self._watch(asyncio.ensure_future(work()))
-        except SwarmdeskError as raised:
-            status, error = "limit" if isinstance(raised, LimitError) else "failed", raised
-            logger.debug("The run failed.", exc_info=raised)
         except Exception as raised:
-            logger.exception("The run failed unexpectedly.")
-            status = "failed"
-            error = SwarmdeskError(
-                f"Unexpected {type(raised).__name__}: {raised}. Run with --verbose to see where."
-            )
+            error = _as_failure(raised)
+            status = "limit" if isinstance(error, LimitError) else "failed"
         await self._wind_down()
         self._finish(status, text, error)
 
@@ -150,7 +144,8 @@ class Run:
                     journal.emit(Error(agent=self._agent, text=str(error), kind=error.kind))
                 journal.set_status(status, masker.text(text))
                 journal.emit(ending)
-        except StoreError as failure:
+        except Exception as raised:  # Whatever goes wrong, the caller must hear of the end.
+            failure = _as_failure(raised)
             journal.emit_unrecorded(Error(agent=self._agent, text=str(failure), kind=failure.kind))
             journal.emit_unrecorded(self._ending("failed", "", failure))
 
@@ -164,6 +159,15 @@ class Run:
             error=str(error) if error else None,
             exit_status=error.exit_status if error else EXIT_STATUS[status],
         )
+
+
+def _as_failure(error: Exception) -> SwarmdeskError:
+    if isinstance(error, SwarmdeskError):
+        logger.debug("The run failed.", exc_info=error)
+        return error
+    logger.error("The run failed unexpectedly.", exc_info=error)
+    cause = f"{type(error).__name__}: {error}"
+    return SwarmdeskError(f"Unexpected {cause}. Run with --verbose to see where.")
 
 
 def actions_of(journal: Journal) -> list[dict[str, Any]]:

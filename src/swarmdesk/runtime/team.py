@@ -294,14 +294,8 @@ class Team:
             raise ToolError("This task has been passed on too many times. Do it yourself.")
         recipient = self._blueprint.member(arguments["recipient_agent"])
         # Only a step's first message to an agent continues their conversation; others run beside it.
-        first = next(
-            (
-                i
-                for i, c in asker.calls.items()
-                if recipient.template.name in c["arguments"] and c["name"] == tool.name
-            ),
-            call.id,
-        )
+        rivals = (each for each in asker.calls.values() if _is_message_to(each, recipient))
+        first = next((each["call_id"] for each in rivals), call.id)
         conversation = f"{asker.conversation.name}>{recipient.id}" if first == call.id else call.id
         invocation = self._invocation(
             f"{call.id}/", conversation, parent=call.id, callers=(*asker.callers, sender.id)
@@ -341,6 +335,13 @@ class _Caller:
 
     async def ask_workers(self, call_id: str, messages: Sequence[str]) -> list[ToolResult]:
         return await self.team.ask_workers(self.member, call_id, messages)
+
+
+def _is_message_to(call: Item, recipient: Member) -> bool:
+    try:
+        return bool(json.loads(call["arguments"])["recipient_agent"] == recipient.template.name)
+    except (ValueError, KeyError, TypeError):
+        return False
 
 
 async def _names_no_address(_arguments: Arguments) -> Intent:

@@ -151,6 +151,8 @@ class Pipeline:
         try:
             arguments = _as_object(request.arguments)
             while name == FORWARDER and (forwarder := request.caller.catalogue.tools.get(name)):
+                if self.policy.forbids(FORWARDER):
+                    raise DeniedError(f"The user's rules deny {FORWARDER}.", "refused by policy")
                 outer = {**arguments, "arguments": _as_object(arguments.get("arguments") or {})}
                 forwarder.validate(outer)
                 fields = fields or outer.get("return_fields") or []
