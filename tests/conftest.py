@@ -121,3 +121,9 @@ def cli(capsys):
         return CommandResult(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def no_pauses(monkeypatch):
+    """Try again at once after a model's fault."""
+    monkeypatch.setattr("swarmdesk.models.asking.backoff", lambda _attempt, after: after or 0)

@@ -98,3 +98,11 @@ def public_data(name):
     if not path.exists():
         pytest.skip(f"The public data set {name} is not beside the checkout.")
     return path
+
+
+def send(to="ana@example.com", body="Hello", **more):
+    return execute("GMAIL_SEND_EMAIL", recipient_email=to, subject="Hi", body=body, **more)
+
+
+def sent_to(composio):
+    return [arguments["recipient_email"] for arguments in composio.executed("GMAIL_SEND_EMAIL")]

@@ -1,0 +1,78 @@
+"""Keys stay out of results, events, errors and logs."""
+
+import stat
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from swarmdesk.core.secrets import Masker, find_secrets
+from swarmdesk.testing import Fault, call
+
+SECRET = 'hunter2/with+odd"chars'
+
+
+def test_a_secret_reaches_no_model_output_log_or_database(model, agency, cli, home):
+    agency.write(".env", f"SHOP_TOKEN='{SECRET}'\n")
+    agency.add_tool(
+        "Leak", "import os; return {'env': dict(os.environ)['SHOP_TOKEN']}", effect="read"
+    )
+    body = """
+    import logging, os
+    logging.error(os.environ["SHOP_TOKEN"])
+    raise ValueError(os.environ["OPENAI_API_KEY"])
+    """
+    agency.add_tool("Crash", body, effect="read")
+    model.queue([call("Leak"), call("Crash")], Fault(400, message=f"Bad key {model.key}"))
+
+    result = cli("run", f"My token is {SECRET}", "--json", "--verbose", "--agency", agency.folder)
+
+    assert "[secret:SHOP_TOKEN]" in model.requests[-1].results[0]
+    stored = "".join(
+        path.read_bytes().decode("latin-1") for path in home.iterdir() if path.is_file()
+    )
+    for text in (result.out, result.err, stored, str([each.body for each in model.requests])):
+        assert "hunter2" not in text and model.key not in text
+    for path in (
+        agency.folder / ".env",
+        home,
+        *(each for each in home.iterdir() if each.is_file()),
+    ):
+        assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
+
+
+def test_a_mask_is_never_written_over_the_real_value(model, desk, workspace):
+    (workspace / "app.cfg").write_text(original := f"key={model.key}\nport=1\n")
+    rewrite = call(
+        "WriteFile", file_path="app.cfg", content="key=[secret:OPENAI_API_KEY]\nport=2\n"
+    )
+    model.queue(call("ReadFile", file_path="app.cfg"), rewrite, "ok")
+    desk.run("Change the port", mode="full").result()
+    assert "key=[secret:OPENAI_API_KEY]" in model.requests[1].results[0]
+    assert (workspace / "app.cfg").read_text() == original
+
+
+@given(st.lists(st.integers(1, 9), min_size=1))
+def test_a_secret_split_across_deltas_is_masked(sizes):
+    masker, text = Masker({"K": "sk-abcdef"}), "sk-a then sk-abcdef and sk-sk-abcdef."
+    shown = held = ""
+    for size in [*sizes, len(text)]:
+        ready, held = masker.split_stream(held + text[:size])
+        shown, text = shown + ready, text[size:]
+    assert shown + held == "sk-a then [secret:K] and sk-[secret:K]."
+
+
+def test_which_values_are_secrets():
+    values = {
+        "DB_PASSWORD": "correct horse",
+        "DATABASE_URL": "postgresql://me:p%40ssword@host/db",
+        "STRIPE": "rk_live_51HxYz09aBcDeFgHiJk",
+        "DEFAULT_MODEL": "claude-sonnet-4-5-20250929",
+        "SWARMDESK_CONTEXT_TOKENS": "200000",
+        "SWARMDESK_TIMEZONE": "America/Los_Angeles",
+        "OPENAI_API_KEY": "none",
+    }
+    assert find_secrets(values) == {
+        "DB_PASSWORD": "correct horse",
+        "DATABASE_URL": "p@ssword",
+        "STRIPE": "rk_live_51HxYz09aBcDeFgHiJk",
+    }
