@@ -19,6 +19,24 @@ _DOWNLOADS = "file.download"
 _MAIL = (".eml", ".mbox")
 
 
+def outside_files() -> list[Path]:
+    """The files that are known by their place, and are still there."""
+    known = map(Path, current_call().shared_notes.all(_DOWNLOADS))
+    return [path for path in known if path.is_file()]
+
+
+def mark_outside(files: Iterable[Path]) -> None:
+    """Know these files by their place from now on: code that met outside content wrote them."""
+    call, marked = current_call(), {}
+    memories = MemoryTrust(call.settings, call.journal.store)
+    for path in files:
+        if memories.covers(path):
+            memories.hold(path)
+        else:
+            marked[str(path)] = True
+    call.shared_notes.update(_DOWNLOADS, marked)
+
+
 class Provenance:
     """What the database knows, for the length of one call."""
 
