@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from swarmdesk.runtime.desk import Desk
     from swarmdesk.runtime.turn import Turn
     from swarmdesk.tools import discovery, output
+    from swarmdesk.tools.functions import tool
     from swarmdesk.workspace import code, files, memory, planning
 
 __version__ = "0.1.0"
@@ -90,6 +91,7 @@ __all__ = [
     "schedules",
     "scheduling",
     "slack",
+    "tool",
     "web",
 ]
 

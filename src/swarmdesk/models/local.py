@@ -103,8 +103,9 @@ def _start(settings: Settings, path: Path, spec: ModelSpec) -> tuple[Any, str]:
     parameters.use_jinja = True
     parameters.offline = True
     parameters.verbosity = 0
-    parameters.hostname = "127.0.0.1"
+    parameters.hostnames = ["127.0.0.1"]
     parameters.api_keys = [key]
+    parameters.ui = False
     if template := settings.get("SWARMDESK_CHAT_TEMPLATE"):
         parameters.chat_template = read_text(settings.config_folder / template)
     try:

@@ -6,7 +6,6 @@ import re
 import ssl
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing, suppress
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -66,6 +65,8 @@ class Provider:
     async def ask(self, request: ModelRequest, on_text: OnText) -> Reply:
         api = responses_api if self.spec.api == "responses" else chat_api
         source = self._through_litellm if self.spec.api == "litellm" else self._over_http
+        if self._client is None and self.spec.api != "litellm":
+            await self._connect()
         try:
             async with aclosing(source(api.body(self.spec, request))) as events:
                 reply: Reply = await api.read(events, on_text)
@@ -84,7 +85,8 @@ class Provider:
         return reply
 
     async def _over_http(self, body: dict[str, Any]) -> AsyncGenerator[Mapping[str, Any]]:
-        client = await self._connect()
+        assert self._client is not None
+        client = self._client
         path = "/responses" if self.spec.api == "responses" else "/chat/completions"
         # `post` skips the typed methods' walk over the request, which is most of a long turn's time.
         stream = await client.post(
@@ -132,20 +134,17 @@ class Provider:
         if not (stream.received_finish_reason or stream.intermittent_finish_reason):
             raise PassingModelError("The model's reply ended before it was complete.")
 
-    async def _connect(self) -> openai.AsyncOpenAI:
-        spec = self.spec
-        if spec.api == "local" and self._client is None:
+    async def _connect(self) -> None:
+        url, key = self.spec.base_url, self.spec.key
+        if self.spec.api == "local":
             url, key = await in_thread(lambda: local.serve(self._settings, self.spec))
-            spec = replace(spec, base_url=url, key=key)
-        if self._client is None:
-            self._client = openai.AsyncOpenAI(
-                base_url=spec.base_url,
-                api_key=spec.key or "none",
-                max_retries=0,
-                timeout=httpx.Timeout(self._patience, connect=10),
-                http_client=openai.DefaultAsyncHttpxClient(verify=_tls()),
-            )
-        return self._client
+        self._client = self._client or openai.AsyncOpenAI(
+            base_url=url,
+            api_key=key or "none",
+            max_retries=0,
+            timeout=httpx.Timeout(self._patience, connect=10),
+            http_client=openai.DefaultAsyncHttpxClient(verify=_tls()),
+        )
 
     @property
     def _patience(self) -> float:

@@ -1,0 +1,174 @@
+"""Each mistake gets one clear message, the contract's exit status and no traceback."""
+
+import codecs
+import socket
+
+import pytest
+
+from swarmdesk.core.config_files import read_env, update_env
+from swarmdesk.core.errors import UsageError
+from swarmdesk.core.settings import load_settings
+from swarmdesk.testing import Fault, call
+
+from tests.support import swarmdesk
+
+CLEAN = {"OPENAI_API_KEY": "sk-abc", "DEFAULT_MODEL": "é model"}
+PLAIN = "OPENAI_API_KEY=sk-abc\nDEFAULT_MODEL=é model\n"
+
+
+def assert_clear(result, status, *words):
+    assert (result.status, result.out) == (status, "")
+    assert "Traceback" not in result.err and "Unexpected" not in result.err
+    assert all(word in result.err for word in words), result.err
+
+
+def test_a_missing_key(cli):
+    assert_clear(cli("run", "Hi"), 2, "OPENAI_API_KEY", ".env")
+    assert cli("threads", "--json").lines == []
+
+
+def test_a_wrong_key_loses_nothing(model, cli, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-wrong-key")
+    assert_clear(cli("run", "Hi", "--thread", "t"), 2, "key was refused", "OPENAI_API_KEY")
+    assert cli("doctor").status == 1
+    monkeypatch.setenv("OPENAI_API_KEY", model.key)
+    model.queue("Hello.")
+    assert cli("resume", "t").out == "Hello.\n"
+    assert cli("doctor").status == 0
+
+
+def test_an_unknown_model(model, cli):
+    model.queue(Fault(404, message="The model `gpt-0` does not exist"))
+    assert_clear(cli("run", "Hi", "--model", "gpt-0"), 2, "gpt-0", "DEFAULT_MODEL")
+
+
+def test_a_server_that_is_down(cli, monkeypatch, no_pauses):
+    with socket.socket() as unlistening:
+        unlistening.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{unlistening.getsockname()[1]}/v1")
+        assert_clear(cli("run", "Hi"), 1, "Cannot reach", "127.0.0.1")
+
+
+def test_an_unwritable_home(model, cli, tmp_path, monkeypatch):
+    (tmp_path / "file").write_text("")
+    monkeypatch.setenv("SWARMDESK_HOME", str(tmp_path / "file" / "home"))
+    assert_clear(cli("run", "Hi"), 2, "SWARMDESK_HOME")
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("x = 1\ndef broken(:\n", ["agency.py, line 2", "SyntaxError"]),
+        ("import not_installed\n", ["agency.py, line 1", "not_installed"]),
+        ("def create_agency():\n    raise SystemExit('no')\n", ["agency.py, line 2"]),
+        ("x = 1\n", ["create_agency"]),
+    ],
+)
+def test_a_broken_agency(source, words, model, agency, cli):
+    agency.write("agency.py", source)
+    assert_clear(cli("run", "Hi", "--agency", agency.folder), 2, *words)
+
+
+def test_verbose_shows_the_traceback(model, agency, cli):
+    agency.write("agency.py", "1 / 0\n")
+    assert "Traceback" in cli("run", "Hi", "--agency", agency.folder, "--verbose").err
+
+
+@pytest.mark.parametrize(
+    ("words", "hint"),
+    [
+        (["run", "  "], "empty"),
+        (["run", "Hi", "--agent", "nobody"], "researcher"),
+        (["run", "Hi", "--allow", "Tool(to"], "not a rule"),
+        (["run", "Hi", "--thread", "../x"], "cannot name a thread"),
+        (["run", "Hi", "--workspace", "/"], "whole home"),
+        (["run", "Hi", "--agency", "nowhere"], "swarmdesk init"),
+        (["approve", "nope"], "swarmdesk approvals"),
+        (["resume", "nope"], "swarmdesk threads"),
+        (["log", "nope"], "swarmdesk threads"),
+        (["tool", "run", "GetCurrentTime", "--args", "{"], "JSON"),
+    ],
+)
+def test_wrong_usage(words, hint, model, cli):
+    assert_clear(cli(*words), 2, hint)
+    assert model.requests == []
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("SWARMDESK_MAX_STEPS", "many"),
+        ("SWARMDESK_MAX_DAY_COST", "nan"),
+        ("SWARMDESK_API", "grpc"),
+        ("OPENAI_BASE_URL", "localhost:1"),
+        ("SWARMDESK_TIMEZONE", "Mars"),
+    ],
+)
+def test_a_bad_setting(name, value, model, cli, monkeypatch):
+    monkeypatch.setenv(name, value)
+    assert_clear(cli("run", "Hi"), 2, value)
+
+
+def test_a_tools_error_under_tool_run(cli):
+    assert cli("tool", "run", "GetCurrentTime").status == 0
+    assert cli("tool", "run", "GetCurrentTime", "--args", '{"timezone": "Mars"}').status == 1
+    assert cli("tool", "run", "NoSuchTool").status == 1
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        codecs.BOM_UTF8 + PLAIN.encode(),
+        PLAIN.replace("\n", "\r\n").encode(),
+        PLAIN.replace("\n", "\r\n").encode("utf-16"),
+        PLAIN.encode("utf-16-le"),
+        PLAIN.encode("utf-16-be"),
+        PLAIN.encode("cp1252"),
+        "# keys\nexport OPENAI_API_KEY='sk-abc' # mine\n\nDEFAULT_MODEL = \"é model\"".encode(),
+        f"EMPTY=\nNOTE= # none\n{PLAIN}".encode(),
+    ],
+)
+def test_a_dotenv_reads_like_a_clean_one(saved, tmp_path):
+    (tmp_path / ".env").write_bytes(saved)
+    assert read_env(tmp_path / ".env") == CLEAN
+    update_env(tmp_path / ".env", {"NEW": "it's \\ #1"})
+    assert read_env(tmp_path / ".env") == {**CLEAN, "NEW": "it's \\ #1"}
+
+
+def test_a_broken_line_of_a_dotenv_is_named(tmp_path):
+    (tmp_path / ".env").write_text("A=1\n\nOPENAI_API_KEY: sk-abc def\n")
+    with pytest.raises(UsageError, match="Line 3"):
+        read_env(tmp_path / ".env")
+
+
+def test_the_order_of_the_sources(agency, monkeypatch):
+    def steps(**flags):
+        loaded = load_settings(agency.folder, overrides=flags)
+        loaded.export()
+        return loaded.number("SWARMDESK_MAX_STEPS")
+
+    assert steps() == 100
+    agency.write("swarmdesk.toml", "max_steps = 1\n")
+    assert steps() == 1
+    for value in (2, 3):
+        agency.write(".env", f"SWARMDESK_MAX_STEPS={value}\n")
+        assert steps() == value
+    monkeypatch.setenv("SWARMDESK_MAX_STEPS", "")
+    assert steps() == 3
+    monkeypatch.setenv("SWARMDESK_MAX_STEPS", "4")
+    assert (steps(), steps(SWARMDESK_MAX_STEPS="5")) == (4, 5)
+
+
+def test_a_dotenv_never_overrides_the_real_environment(model, agency, monkeypatch):
+    agency.write(".env", "GREETING=from the file\nOTHER=only in the file\n")
+    source = (agency.folder / "agency.py").read_text()
+    agency.write("agency.py", f"import dotenv\ndotenv.load_dotenv(override=True)\n{source}")
+    agency.add_tool(
+        "Env",
+        "import os; return os.environ['GREETING'] + ', ' + os.environ['OTHER']",
+        effect="read",
+    )
+    monkeypatch.setenv("GREETING", "real")
+    monkeypatch.chdir(agency.folder)
+    model.queue(call("Env"), lambda request: request.results[-1])
+    assert swarmdesk("run", stdin="Go").out == "real, only in the file\n"
