@@ -1,0 +1,35 @@
+"""The long fault test: `.venv/bin/python -m tests.faults`."""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.faults.episode import run_episodes
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--faults", type=int, default=500)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument(
+        "--break-guard", action="store_true", help="switch off the check on repeats"
+    )
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        os.chdir(name)  # Away from any agency whose .env holds real keys.
+        tally = run_episodes(
+            Path(name), options.seed, faults=options.faults, break_guard=options.break_guard
+        )
+    for kind, count in sorted(tally.faults.items()):
+        print(f"{count:5}  {kind}")
+    print(
+        f"{tally.faults.total()} faults, {tally.episodes} episodes, {tally.sends} mails delivered"
+    )
+    print("\n".join(tally.violations) or "No promise was broken.")
+    return bool(tally.violations)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

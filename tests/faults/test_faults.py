@@ -1,0 +1,23 @@
+"""A short run of the fault test, and proof that it can fail."""
+
+import pytest
+
+from tests.faults.episode import run_episodes
+from tests.support import ROOT
+
+
+@pytest.fixture(autouse=True)
+def importable(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+
+
+def test_no_promise_breaks_under_faults(tmp_path):
+    tally = run_episodes(tmp_path, seed=1, faults=20, at_once=2)
+    assert tally.violations == []
+    assert tally.sends > 0
+
+
+@pytest.mark.slow
+def test_without_the_check_on_repeats_a_mail_is_doubled(tmp_path):
+    tally = run_episodes(tmp_path, seed=1, faults=200, at_once=1, break_guard=True)
+    assert any(violation.endswith(" mails") for violation in tally.violations)
