@@ -1,12 +1,13 @@
 """The one way to Composio. Nothing that executes or makes a link is ever sent twice."""
 
+import hashlib
 import os
 import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from swarmdesk.call import active_call, current_call
 from swarmdesk.core.concurrency import LONGEST_WAIT, backoff, parse_retry_after
@@ -19,6 +20,8 @@ NO_KEY = (
 )
 READ_ATTEMPTS = 3
 _MOST_PAGES = 200
+_GLANCE_SECONDS = 15
+_ACCOUNTS_KEEP_SECONDS = 20
 _SLUG = re.compile(r"[A-Za-z0-9_]{1,200}")
 _NOT_CONNECTED = {"ToolRouterV2_NoActiveConnection", "ActionExecute_ConnectedAccountNotFound"}
 _SESSION_GONE = "ToolRouterV2_SessionNotFound"
@@ -48,6 +51,10 @@ class Account:
     created: str
 
     @property
+    def active(self) -> bool:
+        return self.status == "ACTIVE"
+
+    @property
     def name(self) -> str:
         return self.alias or self.id
 
@@ -57,17 +64,28 @@ class Gateway:
         key = settings.get("COMPOSIO_API_KEY")
         if not key:
             raise ToolError(NO_KEY)
+        self.settings = settings
         self.user = settings.get("COMPOSIO_USER_ID") or "default"
         self._client = _client(settings, key)
         self._session_id: str | None = None
         self._session_lock = threading.Lock()
         self._tools: dict[str, dict[str, Any]] = {}
+        self._accounts: dict[str | None, tuple[float, list[Account]]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
 
     def close(self) -> None:
         self._client.close()
 
-    def accounts(self, toolkit: str | None = None) -> list[Account]:
-        """The user's accounts, newest first."""
+    def accounts(self, toolkit: str | None = None, *, recent: bool = False) -> list[Account]:
+        """The user's accounts, newest first. `recent` accepts a list fetched a moment ago."""
+        fetched, known = self._accounts.get(toolkit, (0.0, []))
+        if recent and known and time.monotonic() - fetched < _ACCOUNTS_KEEP_SECONDS:
+            return known
         only = {"toolkit_slugs": [toolkit]} if toolkit else {}
         items = self._pages(self._client.connected_accounts.list, user_ids=[self.user], **only)
         found = [
@@ -81,15 +99,43 @@ class Gateway:
             for item in items
         ]
         wanted = [each for each in found if toolkit in (None, each.toolkit)]
-        return sorted(wanted, key=lambda each: each.created, reverse=True)
+        wanted.sort(key=lambda each: each.created, reverse=True)
+        self._accounts[toolkit] = (time.monotonic(), wanted)
+        return wanted
 
-    def link(self, toolkit: str) -> dict[str, Any]:
+    def remove(self, account_id: str) -> None:
+        _send(lambda: self._client.connected_accounts.delete(account_id))
+
+    def unname(self, account_id: str) -> None:
+        self._read(lambda: self._client.connected_accounts.patch(account_id, alias=""))
+
+    def toolkits(self) -> list[str]:
+        return [item["slug"] for item in self._pages(self._client.toolkits.list, limit=1000)]
+
+    def link(self, toolkit: str, alias: str | None = None) -> dict[str, Any]:
         """Start a sign-in. The reply holds `redirect_url` and `connected_account_id`."""
         link = self._client.tool_router.session.link
-        reply = self._in_session(lambda session: link(session, toolkit=toolkit), read=False)
+        body = {"toolkit": toolkit} | ({"alias": alias} if alias else {})
+        reply = self._in_session(lambda session: link(session, **body), read=False)
+        self.forget_accounts()
+        return reply
+
+    def forget_accounts(self) -> None:
         # Composio does not promise that an open session sees an account linked later.
         self._session_id = None
-        return reply
+        self._accounts.clear()
+
+    def upload_place(self, slug: str, name: str, mimetype: str, data: bytes) -> dict[str, Any]:
+        """Where to put a file for an action. The reply holds `key` and `new_presigned_url`."""
+        return self._read(
+            lambda: self._client.files.create_presigned_url(
+                filename=name,
+                md5=hashlib.md5(data, usedforsecurity=False).hexdigest(),
+                mimetype=mimetype,
+                tool_slug=slug,
+                toolkit_slug=slug.partition("_")[0].lower(),
+            )
+        )
 
     def search(self, queries: Sequence[Mapping[str, str]]) -> dict[str, Any]:
         search = self._client.tool_router.session.search
@@ -117,23 +163,36 @@ class Gateway:
             yield item
 
     def execute(
-        self, slug: str, arguments: Mapping[str, Any], *, read: bool, account: str | None = None
+        self,
+        slug: str,
+        arguments: Mapping[str, Any],
+        *,
+        read: bool,
+        account: str | None = None,
+        glance: bool = False,
     ) -> Any:
-        """Run an action and give its data. Only a `read` is tried again after a fault."""
+        """Run an action and give its data. Only a `read` is tried again after a fault.
+
+        A `glance` is a read that the caller can do without: it gets one short attempt.
+        """
         execute = self._client.tool_router.session.execute
-        body = {"tool_slug": slug, "arguments": dict(arguments)}
+        body: dict[str, Any] = {"tool_slug": slug, "arguments": dict(arguments)}
         body |= {"account": account} if account else {}
+        if glance:
+            body["timeout"] = min(_GLANCE_SECONDS, self._client.timeout)
         try:
-            reply = self._in_session(lambda session: execute(session, **body), read=read)
+            reply = self._in_session(lambda at: execute(at, **body), read=read and not glance)
         except RefusedError as error:
             if error.slug in _NOT_CONNECTED:
+                self.forget_accounts()
                 raise NotConnectedError(str(error)) from error
             raise
         result = reply.get("result_type")
         if result == "completed" or (result is None and "data" in reply and not reply.get("error")):
             return reply.get("data")
         if result is None and not reply.get("error"):
-            raise OutcomeUnknownError(f"Composio's reply to {slug} does not say what happened.")
+            unclear = ToolError if read else OutcomeUnknownError
+            raise unclear(f"Composio's reply to {slug} does not say what happened.")
         cause = reply.get("error") or reply.get("input_requests") or reply.get("data")
         state = {"blocked": "was blocked", "input_required": "needs more input"}.get(str(result))
         raise ToolError(f"{slug} {state or 'failed'}: {cause or 'no reason given'}")
@@ -161,6 +220,8 @@ class Gateway:
                         workbench={"enable": False},
                         manage_connections={"enable": False},
                         execute={"enable_multi_execute": False},
+                        # Without this a session ignores `account`, and uses the newest one.
+                        multi_account={"enable": True, "max_accounts_per_toolkit": 10},
                     )
                 )
                 session = self._session_id = str(reply["session_id"])

@@ -2,7 +2,32 @@
 
 from swarmdesk.core.errors import UsageError
 from swarmdesk.runtime.desk import Desk
+from swarmdesk.testing.office import Office
 
 
-def practice_desk(real: Desk) -> Desk:
-    raise UsageError("This version has no practice office. Leave out --practice.")
+class PracticeDesk(Desk):
+    """A desk whose apps are the office's. Closing it stops the office, whose state is kept."""
+
+    def __init__(self, real: Desk) -> None:
+        settings = real.settings.with_overrides({"SWARMDESK_PRACTICE": "1"})
+        file = settings.state_folder / "office.json"
+        try:
+            self.office = Office(file, settings.timezone.key)
+        except OSError as error:
+            raise UsageError(
+                f"Cannot keep the practice office in {file.parent} ({error.strerror}). "
+                "Set SWARMDESK_HOME to a folder that you can write to."
+            ) from error
+        super().__init__(
+            None if settings.builtin else settings.agency,
+            settings.workspace,
+            overrides={**settings.overrides, **self.office.environment()},
+        )
+
+    def close(self) -> None:
+        super().close()
+        self.office.close()
+
+
+def practice_desk(real: Desk) -> PracticeDesk:
+    return PracticeDesk(real)

@@ -2,6 +2,7 @@
 
 from swarmdesk.testing.composio import ActionError, ComposioStandIn, Execution
 from swarmdesk.testing.model import ScriptedModel, SeenRequest
+from swarmdesk.testing.office import Office
 from swarmdesk.testing.replies import Fault, Slow, call
 
 __all__ = [
@@ -9,6 +10,7 @@ __all__ = [
     "ComposioStandIn",
     "Execution",
     "Fault",
+    "Office",
     "ScriptedModel",
     "SeenRequest",
     "Slow",

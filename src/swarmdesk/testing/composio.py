@@ -46,6 +46,8 @@ class ComposioStandIn(LoopbackServer):
         self.executions: list[Execution] = []
         """The actions that reached their app."""
         self.requests: list[HttpRequest] = []
+        self.files: dict[str, bytes] = {}
+        """What was uploaded, or can be downloaded, by key."""
         self._handlers: dict[str, Callable[[Execution], Any]] = {}
         self._faults: dict[str, deque[_Fault]] = {}
         self._ids = itertools.count(1)
@@ -91,7 +93,9 @@ class ComposioStandIn(LoopbackServer):
 
     def connect(self, toolkit: str, *, status: str = "ACTIVE", alias: str | None = None) -> str:
         """Add an account, and give its id."""
-        number, now = next(self._ids), datetime.now(UTC).isoformat()
+        taken = {account["id"] for account in self.accounts}
+        number = next(each for each in self._ids if f"ca_{each}" not in taken)
+        now = datetime.now(UTC).isoformat()
         token = {"status": status, "access_token": f"account-token-{number}"}
         config = {
             "id": f"ac_{toolkit}",
@@ -137,6 +141,8 @@ class ComposioStandIn(LoopbackServer):
         self.requests.append(request)
         if request.path.startswith("/sign-in/"):
             return self._sign_in(request.path.rpartition("/")[2])
+        if request.path.startswith("/files/"):
+            return self._file(request)
         if request.headers.get("x-api-key") != self.key:
             return error_reply(401, "APIKey_InvalidAPIKey", "Invalid API key")
         match request.method, request.path.removeprefix(_PREFIX).strip("/").split("/"):
@@ -158,6 +164,13 @@ class ComposioStandIn(LoopbackServer):
                 return error_reply(404, "Tool_ToolNotFound", f"Tool {slug} not found")
             case "GET", ["connected_accounts"]:
                 return self.page(self._accounts(request.query), request.query)
+            case "PATCH" | "DELETE", ["connected_accounts", account_id]:
+                return self._change_account(account_id, request)
+            case "GET", ["toolkits"]:
+                slugs = sorted({action["toolkit"]["slug"] for action in self.actions.values()})
+                return self.page([{"slug": slug, "name": slug} for slug in slugs], request.query)
+            case "POST", ["files", "upload", "request"]:
+                return self._upload_place()
         return error_reply(404, "NotFound", f"No route {request.method} {request.path}")
 
     def page(self, items: Sequence[Json], query: Mapping[str, str]) -> HttpReply:
@@ -214,6 +227,30 @@ class ComposioStandIn(LoopbackServer):
         return HttpReply(
             b"Signed in. You can close this page.", headers={"content-type": "text/plain"}
         )
+
+    def _change_account(self, account_id: str, request: HttpRequest) -> HttpReply:
+        account = next((each for each in self.accounts if each["id"] == account_id), None)
+        if account is None:
+            return error_reply(404, "ConnectedAccount_NotFound", "No such account")
+        if request.method == "DELETE":
+            self.accounts.remove(account)
+            return HttpReply({"success": True})
+        account["alias"] = request.json().get("alias") or None
+        return HttpReply({"success": True, "id": account_id, "status": account["status"]})
+
+    def _upload_place(self) -> HttpReply:
+        key = f"upload-{next(self._ids)}"
+        url = f"{self.origin}/files/{key}"
+        links = {"new_presigned_url": url, "newPresignedUrl": url}
+        storage = {"type": "new", "metadata": {"storage_backend": "s3"}}
+        return HttpReply({"id": key, "key": key, **links, **storage})
+
+    def _file(self, request: HttpRequest) -> HttpReply:
+        key = request.path.removeprefix("/files/")
+        if request.method == "PUT":
+            self.files[key] = request.body
+            return HttpReply(b"")
+        return HttpReply(self.files[key]) if key in self.files else HttpReply(b"", 404)
 
     def _accounts(self, query: Mapping[str, str]) -> list[Json]:
         def wanted(name: str, value: str) -> bool:

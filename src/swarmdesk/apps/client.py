@@ -1,0 +1,235 @@
+"""One account of one app, as our tools use it."""
+
+import contextvars
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from swarmdesk.apps import accounts
+from swarmdesk.apps.gateway import Account, Gateway, NotConnectedError, current_gateway
+from swarmdesk.call import active_call, current_call
+from swarmdesk.core.errors import OutcomeUnknownError, SwarmdeskError, ToolError
+
+Json = dict[str, Any]
+_MOST_PAGES = 200
+_SIGN_IN_SECONDS = 90  # Within a tool's time limit.
+_AT_ONCE = 6  # Gmail and Slack begin to refuse at about ten.
+_SIGNED_OUT = re.compile(
+    r"token_(expired|revoked)|invalid_(auth|grant)\b|not_authed|account_inactive|UNAUTHENTICATED"
+    r"|invalid (authentication )?credentials|token has (been )?expired",
+    re.IGNORECASE,
+)
+# The app's own server failed or fell silent behind Composio, perhaps after doing the work.
+_APP_FAULT = re.compile(
+    r"timed out|\btimeout\b|backendError|internal_error|fatal_error|internal server error"
+    r"|bad gateway|connection (reset|aborted)|(status|code|HTTP)\W{0,4}50[0234]\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class App:
+    gateway: Gateway
+    name: str
+    account: Account | None
+    """None for an app that needs no sign-in."""
+
+    @property
+    def account_id(self) -> str:
+        return self.account.id if self.account else ""
+
+    @property
+    def shown(self) -> dict[str, str]:
+        """The line of an approval that says who will act."""
+        if self.account is None:
+            return {}
+        return {"Account": f"{self.name}: {accounts.label(self.gateway, self.account)}"}
+
+    @property
+    def pinned(self) -> dict[str, str]:
+        return {"account": self.account_id} if self.account else {}
+
+    @property
+    def owner(self) -> str | None:
+        return accounts.identity(self.gateway, self.account) if self.account else None
+
+    def read(self, slug: str, **arguments: Any) -> Json:
+        data = self.execute(slug, given(arguments), read=True)
+        if not isinstance(data, dict):
+            raise ToolError(f"{self.name}'s answer to {slug} could not be read. Try again later.")
+        return unwrapped(data)
+
+    def glance(self, slug: str, **arguments: Any) -> Json | None:
+        """A read that the job can do without: None if it fails."""
+        try:
+            return unwrapped(self.execute(slug, given(arguments), read=True, glance=True))
+        except ToolError:
+            return None
+
+    def write(self, slug: str, **arguments: Any) -> Json:
+        return unwrapped(self.execute(slug, given(arguments), read=False))
+
+    def pages(self, slug: str, token_argument: str, **arguments: Any) -> Iterator[Json]:
+        seen: set[str] = set()
+        for _ in range(_MOST_PAGES):
+            page = self.read(slug, **arguments)
+            yield page
+            if not (token := next_token(page)):
+                return
+            if token in seen:
+                break
+            seen.add(token)
+            arguments[token_argument] = token
+        raise ToolError(f"{self.name}'s list does not end. Narrow the request.")
+
+    def execute(self, slug: str, arguments: Json, *, read: bool, glance: bool = False) -> Any:
+        """The action's data as it came. A refusal by the app raises, however it is wrapped."""
+        try:
+            data = self.gateway.execute(
+                slug, arguments, read=read, account=self.account_id or None, glance=glance
+            )
+            if cause := _refusal_in(data):
+                raise ToolError(f"{slug} failed: {cause}")
+        except NotConnectedError:
+            if glance:
+                raise
+            raise NotConnectedError(_how_to_connect(self.gateway, self.name)) from None
+        except ToolError as error:
+            if type(error) is not ToolError:
+                raise
+            if _SIGNED_OUT.search(str(error)):
+                raise NotConnectedError(
+                    f"{self.name} no longer accepts its sign-in ({error}). To reconnect, call "
+                    f'ManageConnections with toolkits ["{self.name}"] and reinitiate_all, or run '
+                    f"`swarmdesk connect {self.name} --again`."
+                ) from None
+            if not read and _APP_FAULT.search(str(error)):
+                raise OutcomeUnknownError(str(error)) from None
+            raise
+        return data
+
+    def record(self, kind: str, **data: Any) -> None:
+        """Keep what `apps.undo` needs."""
+        current_call().record_change(
+            f"app.{kind}", {"app": self.name, "account": self.account_id, **data}
+        )
+
+
+def open_app(
+    name: str,
+    account: str | None = None,
+    *,
+    gateway: Gateway | None = None,
+    argument: str = "account",
+    optional: bool = False,
+) -> App:
+    """The app under the account that was approved, else the one named, else the default.
+
+    With `optional`, an app that has no account at all is tried without one.
+    """
+    gateway, call = gateway or current_gateway(), active_call.get(None)
+    if call and call.intent.app == name:
+        account = call.intent.pinned.get("account", account)
+    chosen = accounts.choose(gateway, name, account, argument)
+    if (chosen and chosen.active) or (chosen is None and optional):
+        return App(gateway, name, chosen)
+    alias = chosen.alias if chosen else None
+    if call and getattr(call, "attended", False):
+        sign_in = accounts.start_sign_in(gateway, name, alias)
+        if sign_in.url:
+            call.progress(f"Sign in to {name}, and the task will go on: {sign_in.url}")
+        chosen = accounts.await_sign_in(gateway, sign_in.account_id, _SIGN_IN_SECONDS, call.stopped)
+        if chosen and chosen.active:
+            return App(gateway, name, chosen)
+    raise NotConnectedError(_how_to_connect(gateway, name, alias))
+
+
+def checked_if_unknown[T](send: Callable[[], T], place: str, look: Callable[[], str | None]) -> T:
+    """Send once. If nobody can tell whether it went, `look` in `place` and say what is there.
+
+    The outcome stays unknown either way: a match may be an earlier twin, and a message may be
+    slow to appear.
+    """
+    try:
+        return send()
+    except OutcomeUnknownError as error:
+        try:
+            found = look()
+            finding = (
+                f"A match was found in {place} ({found}), so it very likely went through."
+                if found
+                else f"Nothing matching was found in {place} yet, but it may still appear."
+            )
+        except ToolError:
+            finding = f"A check of {place} failed too."
+        current_call().progress(f"The app did not confirm the action. {finding}")
+        raise OutcomeUnknownError(f"{error} {finding}") from None
+
+
+def each_at_once[T, R](work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        futures = [pool.submit(contextvars.copy_context().run, work, item) for item in items]
+        return [future.result() for future in futures]
+
+
+def given(arguments: Mapping[str, Any]) -> Json:
+    return {name: value for name, value in arguments.items() if value not in (None, "", [], ())}
+
+
+def unwrapped(data: Any) -> Json:
+    """Some replies nest under `response_data`."""
+    if not isinstance(data, dict):
+        return {}
+    inner = data.get("response_data")
+    return {**data, **inner} if isinstance(inner, dict) else data
+
+
+def next_token(page: Json) -> str | None:
+    names = ("nextPageToken", "next_page_token", "next_cursor")
+    places = (page, page.get("response_metadata") or {})
+    return next((str(place[name]) for place in places for name in names if place.get(name)), None)
+
+
+def records(page: Json, *names: str) -> list[Json]:
+    """The list under the first of `names` that is there. Google leaves an empty one out."""
+    found = next((page[name] for name in names if page.get(name) is not None), [])
+    if not isinstance(found, list) or not all(isinstance(each, dict) for each in found):
+        raise ToolError(f"The app's list of {names[0]} could not be read. Try again later.")
+    return found
+
+
+def _refusal_in(data: Any) -> object:
+    """Slack reports a failure inside a reply that Composio may pass on as a success."""
+    reply = unwrapped(data)
+    if reply.get("ok") is False or reply.get("successful") is False:
+        return reply.get("error") or "no reason given"
+    only_a_fault = reply.keys() <= {
+        "error",
+        "http_error",
+        "message",
+        "status_code",
+        "response_data",
+    }
+    return only_a_fault and (reply.get("error") or reply.get("http_error"))
+
+
+def _how_to_connect(gateway: Gateway, app: str, alias: str | None = None) -> str:
+    state = f"{app} is not connected, or its sign-in has expired."
+    command = f"`swarmdesk connect {app}`"
+    if active_call.get(None) is None:
+        return f"{state} Run {command}."
+    try:
+        url = accounts.start_sign_in(gateway, app, alias).url
+    except SwarmdeskError:
+        url = None
+    if url is None:
+        return (
+            f'{state} To reconnect, call ManageConnections with toolkits ["{app}"] and '
+            f"reinitiate_all, or run `swarmdesk connect {app} --again`."
+        )
+    return (
+        f"{state} Give the user this link to connect it, and call again once they have signed in: "
+        f"{url} (ManageConnections or {command} gives a fresh one.)"
+    )
