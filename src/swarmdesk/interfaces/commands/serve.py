@@ -1,0 +1,56 @@
+"""`swarmdesk serve`."""
+
+import argparse
+import os
+import sys
+import threading
+
+from swarmdesk.interfaces import console
+from swarmdesk.interfaces.arguments import Commands, open_desk
+
+DEFAULT_PORT = 8642
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("serve", serve, "Serve the web app and the HTTP API, and run routines.")
+    parser.add_argument(
+        "--port",
+        type=int,
+        default=DEFAULT_PORT,
+        metavar="N",
+        help=f"0 takes any free one (default: {DEFAULT_PORT})",
+    )
+    parser.add_argument(
+        "--host", default="127.0.0.1", metavar="ADDRESS", help="where to listen (default: loopback)"
+    )
+    parser.add_argument("--no-open", action="store_true", help="do not open a browser")
+
+
+def serve(arguments: argparse.Namespace) -> int:
+    import webbrowser
+
+    from swarmdesk.interfaces.web.guard import is_loopback
+    from swarmdesk.interfaces.web.server import WebServer
+
+    server = WebServer(open_desk(arguments), arguments.host, arguments.port)
+    # A token that the user chose is a lasting secret, so it stays out of a service's log.
+    if server.given_token and not console.at_terminal():
+        console.say(f"Swarmdesk is at {server.origin}/ and takes the token in SWARMDESK_TOKEN.")
+    else:
+        console.say(f"Swarmdesk is at {server.link}")
+    if not is_loopback(arguments.host):
+        console.tell(
+            "Other machines can reach this port, and nothing is encrypted. "
+            "Put a proxy with TLS in front, or use an SSH tunnel instead."
+        )
+    if console.at_terminal():
+        console.tell("Press Ctrl-C to stop.")
+        if _has_screen() and not arguments.no_open:
+            threading.Thread(target=webbrowser.open, args=(server.link,), daemon=True).start()
+    server.serve_forever()
+    return 0
+
+
+def _has_screen() -> bool:
+    """Without one, `webbrowser` would start a text browser in this very terminal."""
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))

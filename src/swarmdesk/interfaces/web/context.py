@@ -1,0 +1,32 @@
+"""What the routes share."""
+
+import contextlib
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from swarmdesk.core.errors import SwarmdeskError
+from swarmdesk.core.secrets import Masker
+from swarmdesk.interfaces.web.runs import Runs
+from swarmdesk.runtime.desk import Desk
+
+
+class Context:
+    def __init__(self, desk: Desk) -> None:
+        self.desk = desk
+        self.runs = Runs(desk)
+        self._masker = desk.settings.masker
+
+    def masker(self) -> Masker:
+        """The current one, or while a settings file is broken, the last that could be read."""
+        with contextlib.suppress(SwarmdeskError):
+            self._masker = self.desk.settings.masker
+        return self._masker
+
+
+async def _context_of(request: Request) -> Context:
+    context: Context = request.app.state.context
+    return context
+
+
+Server = Annotated[Context, Depends(_context_of)]

@@ -1,0 +1,62 @@
+"""Errors as replies: a status, and in `detail` one sentence with the cause and the next step."""
+
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.responses import JSONResponse, Response
+
+from swarmdesk.core import errors
+from swarmdesk.core.text import well_formed
+
+_STATUSES = (
+    (errors.NotFoundError, 404),
+    (errors.ConflictError, 409),
+    (errors.ThreadBusyError, 409),
+    (errors.UsageError, 400),
+    (errors.StoreError, 503),
+    (errors.ToolError, 502),
+)
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+DESCRIPTIONS: dict[int | str, dict[str, Any]] = {
+    status: {"description": meaning, "content": {"application/json": {"schema": schema}}}
+    for schema in [Problem.model_json_schema()]
+    for status, meaning in {
+        400: "A wrong value or setting.",
+        401: "The token is missing or wrong.",
+        403: "The Host, the Origin or a path is not allowed.",
+        404: "There is no such thing.",
+        409: "The thread is busy, or someone else got there first.",
+        413: "The request is too large.",
+        422: "The request does not have the described shape.",
+        502: "An outside service failed.",
+        503: "The database failed.",
+    }.items()
+}
+
+
+def install(app: FastAPI, reply: type[JSONResponse]) -> None:
+    def problem(status: int, detail: str) -> Response:
+        return reply({"detail": well_formed(detail)}, status)
+
+    @app.exception_handler(errors.SwarmdeskError)
+    def known(_request: Request, error: errors.SwarmdeskError) -> Response:
+        status = next((status for kind, status in _STATUSES if isinstance(error, kind)), 400)
+        return problem(status, str(error))
+
+    @app.exception_handler(RequestValidationError)
+    def malformed(_request: Request, error: RequestValidationError) -> Response:
+        faults = (
+            f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5]
+        )
+        return problem(422, f"{'; '.join(faults)}. See /openapi.json.")
+
+    @app.exception_handler(Exception)
+    def unexpected(_request: Request, error: Exception) -> Response:
+        return problem(500, f"Unexpected {type(error).__name__}. See swarmdesk.log in the home.")

@@ -1,0 +1,87 @@
+"""What was done and what it cost, across all threads."""
+
+from datetime import datetime, timedelta
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+from sqlalchemy import select
+
+from swarmdesk.interfaces.commands.threads import log_entry
+from swarmdesk.interfaces.web.context import Server
+from swarmdesk.store.records import CallRecord, ThreadRecord, from_row
+from swarmdesk.store.schema import calls
+
+router = APIRouter(tags=["activity"])
+
+_AMOUNTS = ("steps", "tokens", "unpriced_tokens", "cost")
+
+
+class LoggedCall(BaseModel):
+    call_id: str
+    thread: str
+    thread_title: str
+    run: str
+    parent: str | None
+    agent: str
+    name: str
+    arguments: dict[str, Any]
+    effect: str | None
+    summary: str | None
+    authority: str | None = Field(description="The mode, the rule or the person that allowed it.")
+    outcome: str
+    time: float
+
+
+class Spent(BaseModel):
+    name: str = Field(description="An ISO date, or a model.")
+    steps: int
+    tokens: int
+    unpriced_tokens: int = Field(description="Tokens of unknown price, which `cost` leaves out.")
+    cost: float
+
+
+class Spending(BaseModel):
+    days: list[Spent] = Field(description="Every day of the period, oldest first.")
+    models: list[Spent]
+    day_limit: float
+
+
+@router.get("/actions")
+def list_actions(
+    server: Server, limit: Annotated[int, Query(ge=1, le=10_000)] = 100
+) -> list[LoggedCall]:
+    """The latest calls that were not reads, newest first."""
+    store = server.desk.store
+    light = (column for column in calls.c if column.name not in ("whole", "content", "images"))
+    query = select(*light).where(calls.c.effect != "read").order_by(calls.c.id.desc()).limit(limit)
+    with store.database.read() as connection:
+        rows = list(connection.execute(query))
+    threads = {name: store.thread(name) for name in {row.thread for row in rows}}
+    return [logged(from_row(CallRecord, row), threads[row.thread]) for row in rows]
+
+
+@router.get("/spending")
+def read_spending(server: Server, days: Annotated[int, Query(ge=1, le=366)] = 30) -> Spending:
+    """Model calls, tokens and dollars, by day in the user's zone and by model."""
+    settings = server.desk.settings
+    today = datetime.now(settings.timezone).date()
+    dates = [(today - timedelta(back)).isoformat() for back in reversed(range(days))]
+    rows = server.desk.store.spending(since=dates[0])
+
+    def total(column: str, name: str) -> Spent:
+        own = [row for row in rows if row[column] == name]
+        return Spent(name=name, **{each: sum(row[each] for row in own) for each in _AMOUNTS})
+
+    return Spending(
+        days=[total("day", date) for date in dates],
+        models=[total("model", model) for model in sorted({row["model"] for row in rows})],
+        day_limit=settings.number("SWARMDESK_MAX_DAY_COST"),
+    )
+
+
+def logged(call: CallRecord, thread: ThreadRecord) -> LoggedCall:
+    entry = log_entry(call)
+    if thread.status == "interrupted" and call.is_action and call.status == "started":
+        entry["outcome"] = "unknown"
+    return LoggedCall(**entry, thread=thread.id, thread_title=thread.title)

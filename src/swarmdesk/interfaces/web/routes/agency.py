@@ -1,0 +1,87 @@
+"""The agents, their flows and their tools."""
+
+from typing import Literal
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from swarmdesk.interfaces.web.context import Server
+from swarmdesk.runtime.loading import load_agency
+
+router = APIRouter(tags=["agency"])
+
+
+class Member(BaseModel):
+    id: str
+    description: str
+    tools: int
+
+
+class Flow(BaseModel):
+    sender: str
+    recipient: str
+    kind: Literal["delegation", "handoff"]
+
+
+class Team(BaseModel):
+    agents: list[Member] = Field(description="The first gets the user's messages.")
+    flows: list[Flow]
+
+
+class ListedTool(BaseModel):
+    name: str
+    agents: list[str]
+    description: str
+    category: str
+    effect: str
+    offered: bool = Field(description="In every prompt. Other tools are found by search.")
+
+
+class Catalogue(BaseModel):
+    tools: list[ListedTool]
+    errors: list[str] = Field(description="Each tool that did not load: its file, line and cause.")
+
+
+@router.get("/agents")
+def read_team(server: Server) -> Team:
+    """The agents, and who may delegate or hand over to whom."""
+    blueprint = load_agency(server.desk.settings)
+    from agency_swarm import Handoff  # Only now, since loading prepares for the framework.
+
+    return Team(
+        agents=[
+            Member(id=m.id, description=m.template.description or "", tools=len(m.catalogue.tools))
+            for m in blueprint.members.values()
+        ],
+        flows=[
+            Flow(
+                sender=sender,
+                recipient=recipient,
+                kind="handoff" if issubclass(kind, Handoff) else "delegation",
+            )
+            for sender, recipient, kind in blueprint.flows
+        ],
+    )
+
+
+@router.get("/tools")
+def read_catalogue(server: Server) -> Catalogue:
+    """Every agent's tools, and those that failed to load."""
+    settings = server.desk.settings
+    blueprint = load_agency(settings)
+    listed: dict[tuple[str, str, bool], ListedTool] = {}
+    for member in blueprint.members.values():
+        offered = {tool.name for tool in member.catalogue.offered}
+        for tool in member.catalogue.tools.values():
+            entry = ListedTool(
+                name=tool.name,
+                agents=[],
+                description=tool.description,
+                category=tool.category,
+                effect=settings.effects.get(tool.name, tool.effect or "send"),
+                offered=tool.name in offered,
+            )
+            listed.setdefault((tool.name, tool.source, entry.offered), entry).agents.append(
+                member.id
+            )
+    return Catalogue(tools=list(listed.values()), errors=[str(each) for each in blueprint.errors])

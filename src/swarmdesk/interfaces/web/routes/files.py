@@ -1,0 +1,147 @@
+"""Files in and out of the workspace."""
+
+import contextlib
+import itertools
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Annotated
+
+from fastapi import APIRouter, HTTPException, Query, Request
+from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
+from starlette.responses import FileResponse, Response
+
+from swarmdesk.core.errors import NotFoundError, ToolError, UsageError
+from swarmdesk.core.settings import Settings
+from swarmdesk.core.text import printable, well_formed
+from swarmdesk.interfaces.web.context import Server
+from swarmdesk.workspace import paths
+
+router = APIRouter(prefix="/files", tags=["files"])
+
+_MOST_ENTRIES = 2_000
+_LARGEST_MASKED = 20_000_000
+_BYTES = "application/octet-stream"
+_BINARY = {"content": {_BYTES: {"schema": {"type": "string", "format": "binary"}}}}
+
+GivenPath = Annotated[str, Query(max_length=1_000, description="Relative to the workspace.")]
+
+
+class Entry(BaseModel):
+    name: str
+    path: str
+    is_folder: bool
+    size: int
+    modified: float
+
+
+class Listing(BaseModel):
+    entries: list[Entry] = Field(description="Folders first, then by name.")
+    left_out: int = Field(description="How many more there are.")
+
+
+@router.get("")
+def list_files(server: Server, path: GivenPath = ".") -> Listing:
+    """What a folder of the workspace holds."""
+    settings = server.desk.settings
+    with _explained(path):
+        folder = _allowed(settings, path or ".")
+        if folder == settings.workspace and not folder.exists():
+            return Listing(entries=[], left_out=0)
+        found = sorted(os.scandir(folder), key=lambda e: (not os.path.isdir(e), e.name.casefold()))
+    entries = []
+    for each in found[:_MOST_ENTRIES]:
+        with contextlib.suppress(HTTPException, OSError):  # Protected, or a link to nowhere.
+            _allowed(settings, each.path)
+            entries.append(_entry(settings, Path(each.path)))
+    return Listing(entries=entries, left_out=len(found[_MOST_ENTRIES:]))
+
+
+@router.get("/content", response_class=Response, responses={200: _BINARY})
+def download_file(server: Server, path: GivenPath) -> Response:
+    """A file's bytes, always as a download. In a text file, the values of keys are masked."""
+    settings = server.desk.settings
+    with _explained(path):
+        file = _allowed(settings, path)
+        if not file.is_file():
+            raise FileNotFoundError
+        with file.open("rb") as opened:
+            start = opened.read(_LARGEST_MASKED + 1)
+    reply = FileResponse(file, media_type=_BYTES, filename=well_formed(file.name))
+    with contextlib.suppress(UnicodeDecodeError):
+        if len(start) <= _LARGEST_MASKED:
+            headers = {"content-disposition": reply.headers["content-disposition"]}
+            return Response(settings.masker.text(start.decode()), 200, headers, _BYTES)
+    return reply
+
+
+@router.post("", status_code=201, openapi_extra={"requestBody": _BINARY})
+async def upload_file(server: Server, path: GivenPath, request: Request) -> Entry:
+    """Save the request's body as a file. If the name is taken, the file gets a number."""
+    settings = server.desk.settings
+    with _explained(path):
+        target = _allowed(settings, path)
+        if path != printable(path) or "\n" in path or target in settings.folders:
+            raise UsageError("That cannot name a file. Give a path such as uploads/notes.txt.")
+        if paths.runs_by_itself(settings, target):
+            raise HTTPException(403, "A file there would run by itself. Choose another folder.")
+        # Gathered elsewhere first, so that a broken upload leaves nothing in the workspace.
+        with tempfile.TemporaryFile() as gathered:
+            try:
+                async for chunk in request.stream():
+                    gathered.write(chunk)
+            except ClientDisconnect:
+                raise UsageError("The upload was cut off. Send it again.") from None
+            return _entry(settings, await run_in_threadpool(_save_anew, gathered, target))
+
+
+def _allowed(settings: Settings, text: str) -> Path:
+    try:
+        path = paths.resolve(settings, text)
+    except ToolError as error:
+        raise UsageError(str(error)) from None
+    if not paths.is_inside(settings, path) or paths.is_forbidden(settings, path):
+        raise HTTPException(403, "That path is outside the workspace, or protected.")
+    return path
+
+
+def _save_anew(content: IO[bytes], wanted: Path) -> Path:
+    wanted.parent.mkdir(parents=True, exist_ok=True)
+    numbered = (wanted.with_stem(f"{wanted.stem}-{number}") for number in itertools.count(2))
+    names = itertools.chain([wanted], numbered)
+    while True:
+        target = next(names)
+        with contextlib.suppress(FileExistsError), target.open("xb") as file:
+            content.seek(0)
+            try:
+                shutil.copyfileobj(content, file)
+                file.flush()
+            except OSError:
+                target.unlink()
+                raise
+            return target
+
+
+def _entry(settings: Settings, path: Path) -> Entry:
+    status = path.stat()
+    return Entry(
+        name=well_formed(path.name),
+        path=well_formed(paths.display(settings, path)),
+        is_folder=path.is_dir(),
+        size=status.st_size,
+        modified=status.st_mtime,
+    )
+
+
+@contextlib.contextmanager
+def _explained(path: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise NotFoundError(f"The workspace has no file {path!r}. List its folder.") from None
+    except OSError as error:
+        raise UsageError(f"Cannot use {path!r} ({error.strerror}). Check the path.") from error

@@ -1,0 +1,49 @@
+"""What the page needs besides the data itself."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+import swarmdesk
+from swarmdesk.core.effects import Mode
+from swarmdesk.interfaces.web import markup
+from swarmdesk.interfaces.web.context import Server
+from swarmdesk.models.spec import is_configured
+
+router = APIRouter(tags=["page"])
+
+
+class Overview(BaseModel):
+    version: str
+    model: str
+    configured: bool = Field(description="Whether a way to reach a model has been chosen.")
+    mode: Mode
+    practice: bool
+    timezone: str
+    waiting: int = Field(description="How many things in the inbox wait for the user.")
+
+
+class Texts(BaseModel):
+    texts: list[Annotated[str, Field(max_length=200_000)]] = Field(max_length=100)
+
+
+@router.get("/overview")
+def read_overview(server: Server) -> Overview:
+    """The settings that the page shows, and the size of the inbox."""
+    settings = server.desk.settings
+    return Overview(
+        version=swarmdesk.__version__,
+        model=settings.model,
+        configured=is_configured(settings),
+        mode=settings.mode,
+        practice=settings.practice,
+        timezone=settings.timezone.key,
+        waiting=len(server.desk.approvals()),
+    )
+
+
+@router.post("/markdown")
+def parse_markdown(given: Texts) -> list[list[markup.Node]]:
+    """Each text as a tree of elements, with HTML left as text and images turned into links."""
+    return [markup.to_tree(text) for text in given.texts]

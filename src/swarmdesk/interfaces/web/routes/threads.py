@@ -1,0 +1,172 @@
+"""Threads: running a turn, following it, stopping, resuming, undoing, exporting and deleting."""
+
+from dataclasses import asdict
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Header, Query
+from pydantic import BaseModel, Field
+
+from swarmdesk.core.effects import Mode
+from swarmdesk.interfaces.web import streams
+from swarmdesk.interfaces.web.context import Server
+from swarmdesk.interfaces.web.routes.activity import LoggedCall, logged
+from swarmdesk.interfaces.web.routes.approvals import WaitingApproval, shown
+from swarmdesk.store.records import ThreadRecord
+
+router = APIRouter(prefix="/threads", tags=["threads"])
+
+_LARGEST_SEQ = 2**31 - 1
+LastEventId = Annotated[
+    int | None,
+    Header(alias="Last-Event-ID", ge=0, le=_LARGEST_SEQ, description="The last `seq` received."),
+]
+_STREAMS: dict[str, Any] = {
+    "response_class": streams.EventStream,
+    "responses": streams.DESCRIPTION,
+    "status_code": 200,
+}
+
+
+class NewRun(BaseModel):
+    text: str = Field(min_length=1, description="The user's message.")
+    agent: str | None = Field(None, description="The folder name of the agent that gets it.")
+    mode: Mode | None = None
+    allow: list[str] = Field([], description="Rules for calls that run unasked.")
+    deny: list[str] = Field([], description="Rules for calls that are refused.")
+
+
+class ThreadState(BaseModel):
+    id: str
+    title: str
+    status: str | None = Field(
+        description="`running`, `interrupted`, or the status with which its last run ended."
+    )
+    last_seq: int
+    approvals: list[WaitingApproval]
+    unknown: list[LoggedCall] = Field(description="Sends whose outcome is unknown.")
+
+
+class UndoRequest(BaseModel):
+    dry_run: bool = Field(False, description="Only give the plan.")
+
+
+class UndoneItem(BaseModel):
+    description: str
+    state: str = Field(description="`planned`, `undone`, `left` or `failed`.")
+
+
+class Finding(BaseModel):
+    outcome: Literal["done", "failed"]
+
+
+@router.get("")
+def list_threads(
+    server: Server,
+    search: Annotated[str, Query(max_length=200)] = "",
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 50,
+) -> list[ThreadRecord]:
+    """The latest threads, or those whose title, messages or answers hold `search`."""
+    return server.desk.threads(limit, search.replace("\0", "").strip())
+
+
+@router.get("/{id}")
+def read_thread(server: Server, id: str) -> ThreadState:
+    """Where a thread stands, and what in it waits for the user."""
+    store = server.desk.store
+    busy, thread = server.runs.is_busy(id), store.thread(id)
+    return ThreadState(
+        id=thread.id,
+        title=thread.title,
+        status="running" if busy else thread.status,
+        last_seq=store.last_seq(id),
+        approvals=[shown(each, thread.title) for each in server.desk.approvals(id)],
+        unknown=[logged(call, thread) for call in store.unknown_actions(id)],
+    )
+
+
+@router.delete("/{id}", status_code=204)
+def delete_thread(server: Server, id: str) -> None:
+    """Delete a thread and its records."""
+    server.desk.store.delete_thread(id)
+
+
+@router.post("/{id}/runs", **_STREAMS)
+def start_run(
+    server: Server, id: str, run: NewRun, last_event_id: LastEventId = None
+) -> streams.EventStream:
+    """Start a turn, in a thread that is made if it is new. The last event is `run_finished`.
+
+    The run goes on if the client leaves. A client that reconnects by sending the same text with
+    `Last-Event-ID` gets the rest of that run, and starts no second one.
+    """
+    if last_event_id is not None and _is_reconnection(server, id, run.text, last_event_id):
+        return streams.stream(server, streams.follow(server, id, last_event_id))
+    turn = server.desk.run(
+        run.text, thread=id, agent=run.agent, mode=run.mode, allow=run.allow, deny=run.deny
+    )
+    return streams.stream(server, server.runs.adopt(turn))
+
+
+@router.get("/{id}/events", **_STREAMS)
+def follow_events(
+    server: Server,
+    id: str,
+    after: Annotated[int, Query(ge=0, le=_LARGEST_SEQ)] = 0,
+    last_event_id: LastEventId = None,
+) -> streams.EventStream:
+    """The events after `Last-Event-ID` (or `after`), stored and then live, until no run is active."""
+    server.desk.store.thread(id)
+    start = after if last_event_id is None else last_event_id
+    return streams.stream(server, streams.follow(server, id, start))
+
+
+@router.post("/{id}/resume", **_STREAMS)
+def resume_run(server: Server, id: str) -> streams.EventStream:
+    """Carry on the last run after a crash, a failure or a limit, repeating nothing."""
+    return streams.stream(server, server.runs.adopt(server.desk.resume(id)))
+
+
+@router.post("/{id}/stop", status_code=204)
+def stop_run(server: Server, id: str) -> None:
+    """Cancel the run in progress, if there is one."""
+    server.runs.stop(id)
+
+
+@router.post("/{id}/undo")
+def undo_run(server: Server, id: str, request: UndoRequest | None = None) -> list[UndoneItem]:
+    """Take back the latest run that changed anything."""
+    items = server.desk.undo(id, lambda _plan: not (request and request.dry_run))
+    return [UndoneItem(**asdict(item)) for item in items]
+
+
+@router.get("/{id}/log")
+def read_log(server: Server, id: str) -> list[LoggedCall]:
+    """Every tool call of the thread, in order, with its authority and outcome."""
+    thread = server.desk.store.thread(id)
+    return [logged(call, thread) for call in server.desk.log(id)]
+
+
+@router.post("/{id}/calls/{call_id}/settle", status_code=204)
+def settle_call(server: Server, id: str, call_id: str, finding: Finding) -> None:
+    """Record what the user found out about a call of unknown outcome."""
+    server.desk.store.settle(id, call_id, finding.outcome)
+
+
+@router.get("/{id}/export")
+def export_thread(server: Server, id: str) -> dict[str, Any]:
+    """The whole thread, as `swarmdesk export` prints it."""
+    store = server.desk.store
+    return {
+        "v": 1,
+        "thread": asdict(store.thread(id)),
+        "runs": [asdict(run) for run in store.runs(id)],
+        "steps": [asdict(step) for step in store.steps(id)],
+        "calls": [asdict(call) for call in server.desk.log(id)],
+    }
+
+
+def _is_reconnection(server: Server, thread: str, text: str, seen: int) -> bool:
+    store = server.desk.store
+    event = next(iter(store.events(thread, seen - 1, 1)), None)
+    run = store.run(event.run) if event and event.seq == seen else None
+    return run is not None and run.text == server.masker().text(text)

@@ -1,0 +1,96 @@
+"""Listening on a port until told to stop."""
+
+import errno
+import logging
+import secrets
+import socket
+import threading
+from types import FrameType
+from urllib.parse import quote
+
+import uvicorn
+
+from swarmdesk.core.errors import SwarmdeskError, UsageError
+from swarmdesk.interfaces.web.app import create_app
+from swarmdesk.interfaces.web.context import Context
+from swarmdesk.runtime.desk import Desk
+
+logger = logging.getLogger(__name__)
+
+
+class WebServer(uvicorn.Server):
+    """Takes its port when it is made, so that `link` works from then on. `serve_forever` answers."""
+
+    def __init__(self, desk: Desk, host: str = "127.0.0.1", port: int = 0) -> None:
+        settings = desk.settings
+        settings.check()
+        _ = desk.store  # A database that cannot be opened is reported now.
+        self.given_token = settings.get("SWARMDESK_TOKEN")
+        self.token = self.given_token or secrets.token_urlsafe(24)
+        self.context = Context(desk)
+        self._socket = _listen(host, port)
+        shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        netloc = f"[{shown}]" if ":" in shown else shown
+        self.origin = f"http://{netloc}:{self._socket.getsockname()[1]}"
+        further = (settings.get("SWARMDESK_SERVE_HOSTS") or "").replace(",", " ").split()
+        app = create_app(self.context, self.token, [shown, *further])
+        super().__init__(
+            uvicorn.Config(
+                app,
+                loop="asyncio",
+                ws="none",
+                lifespan="off",
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                proxy_headers=False,
+                timeout_graceful_shutdown=1,
+            )
+        )
+
+    @property
+    def link(self) -> str:
+        """The token is in the fragment, which a browser sends to no server."""
+        return f"{self.origin}/#token={quote(self.token, safe='')}"
+
+    def serve_forever(self) -> None:
+        """Runs in progress are not cancelled at the end: they can be resumed, approvals and all."""
+        threading.Thread(target=self._load_agency, daemon=True, name="load-agency").start()
+        with self._socket:
+            self.run([self._socket])
+
+    def stop(self) -> None:
+        self.context.runs.closing.set()
+        self.should_exit = True
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self.context.runs.closing.set()
+        super().handle_exit(sig, frame)
+
+    def _load_agency(self) -> None:
+        """Importing the framework takes seconds, which the first message need not wait for."""
+        from swarmdesk.runtime.loading import load_agency
+
+        try:
+            load_agency(self.context.desk.settings)
+        except SwarmdeskError as error:
+            logger.warning("%s", error)  # Each request that needs the agency reports it again.
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    if not 0 <= port <= 65535:
+        raise UsageError(
+            f"{port} is not a port. Choose one from 1 to 65535, or 0 for any free one."
+        )
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=512)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise UsageError(f"Port {port} is in use. Choose another with --port.") from error
+        raise UsageError(
+            f"Cannot listen on {host}, port {port} ({error.strerror}). Check --host and --port."
+        ) from error
+    # Connections inherit this. Without it each small reply waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

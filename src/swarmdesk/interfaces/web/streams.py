@@ -1,0 +1,79 @@
+"""Events as server-sent events. Each reader goes at its own pace, so a slow one stalls nobody."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterable, AsyncIterator
+from typing import Any
+
+from starlette.concurrency import run_in_threadpool
+from starlette.responses import StreamingResponse
+
+from swarmdesk.core.errors import NotFoundError
+from swarmdesk.core.events import Event
+from swarmdesk.interfaces.web.context import Context
+
+_BATCH = 500
+_POLL_SECONDS = 0.25
+_KEEP_ALIVE_SECONDS = 15
+
+DESCRIPTION: dict[int | str, dict[str, Any]] = {
+    200: {
+        "description": "Server-sent events. Each `data` is one event, and its `id` is its `seq`.",
+        "content": {
+            "text/event-stream": {
+                "schema": {"type": "string"},
+            }
+        },
+    }
+}
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+def stream(context: Context, events: AsyncIterable[Event]) -> EventStream:
+    return EventStream(_frames(context, events), headers={"x-accel-buffering": "no"})
+
+
+async def follow(context: Context, thread: str, after: int) -> AsyncIterator[Event]:
+    """The thread's events after a `seq`, until no run is in progress in any process."""
+
+    def look() -> tuple[bool, list[Event]]:
+        # In this order, so that the events of a run that has just ended are never missed.
+        return context.runs.is_busy(thread), context.desk.store.events(thread, after, _BATCH)
+
+    while not context.runs.closing.is_set():
+        turn = context.runs.playing(thread)
+        try:
+            busy, batch = await run_in_threadpool(look)
+        except NotFoundError:
+            return  # The thread was deleted meanwhile.
+        for event in batch:
+            after = event.seq
+            yield event
+        if len(batch) == _BATCH:
+            continue
+        if turn is not None:
+            async for event in turn:
+                if event.seq > after:
+                    after = event.seq
+                    yield event
+        elif busy:
+            await asyncio.sleep(_POLL_SECONDS)
+        else:
+            return
+
+
+async def _frames(context: Context, events: AsyncIterable[Event]) -> AsyncIterator[str]:
+    masker, source = context.masker(), aiter(events)
+    while True:
+        upcoming = asyncio.ensure_future(anext(source, None))
+        try:
+            while not (await asyncio.wait([upcoming], timeout=_KEEP_ALIVE_SECONDS))[0]:
+                yield ": still here\n\n"
+        finally:
+            upcoming.cancel()
+        if (event := upcoming.result()) is None:
+            return
+        yield f"id: {event.seq}\ndata: {json.dumps(masker.data(event.to_dict()))}\n\n"
