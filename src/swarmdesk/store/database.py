@@ -2,20 +2,24 @@
 
 import os
 import sqlite3
+import stat
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, NullPool, Table, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, OperationalError, SQLAlchemyError
 
 from swarmdesk.core.errors import StoreError, UsageError
 from swarmdesk.store.migrations import latest_version, migrate, stored_version
 
 DATABASE_FILE = "swarmdesk.db"
+MOVED_FILE = "moved-to-postgresql"
+IDLE_TRANSACTION_SECONDS = 15
+"""PostgreSQL then ends a transaction, so that a frozen process cannot keep its locks."""
 _BUSY_SECONDS = 30
 
 
@@ -23,16 +27,15 @@ class Database:
     def __init__(self, home: Path, url: str | None = None) -> None:
         _prepare_home(home)
         self.embedded = not url
-        self.engine = _postgres_engine(url) if url else _sqlite_engine(home / DATABASE_FILE)
-        self.name = self.engine.url.render_as_string() if url else str(home / DATABASE_FILE)
+        self.engine = _postgres_engine(url) if url else _embedded_engine(home)
+        self.name = _shown(self.engine.url) if url else str(home / DATABASE_FILE)
         # SQLite's own waiting for a writer sleeps and polls, which starves some of many threads.
         self._writing = threading.RLock() if self.embedded else nullcontext()
-        with self.read() as connection:
-            if stored_version(connection, self.name) < latest_version():
-                connection.rollback()
-                if self.embedded:
-                    _use_write_ahead_log(connection)
-                migrate(connection, self.name)
+        try:
+            self._open()
+        except BaseException:
+            self.close()
+            raise
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -66,9 +69,19 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
+    def _open(self) -> None:
+        if not self.embedded:
+            _create_if_missing(self.engine)
+        with self.read() as connection:
+            if stored_version(connection, self.name) < latest_version():
+                connection.rollback()
+                if self.embedded:
+                    use_write_ahead_log(connection)
+                migrate(connection, self.name)
+
     def _explain(self, error: Exception) -> StoreError:
-        cause = (str(getattr(error, "orig", None) or error).splitlines() or ["no reason"])[0]
-        if "malformed" in cause or "not a database" in cause:
+        cause = _cause(error)
+        if self.embedded and ("malformed" in cause or "not a database" in cause):
             return StoreError(
                 f"The database {self.name} is damaged ({cause}) and was left untouched. "
                 "Restore it from a backup, or move it away to start afresh."
@@ -79,11 +92,17 @@ class Database:
 
 def _prepare_home(home: Path) -> None:
     try:
-        home.mkdir(parents=True, exist_ok=True, mode=0o700)
+        if not home.parent.exists():  # The practice office's folder lies inside the real home.
+            home.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        home.mkdir(exist_ok=True, mode=0o700)
         if not os.access(home, os.W_OK | os.X_OK):
             raise PermissionError(13, "Permission denied")
-        if home.stat().st_mode & 0o077 and home != Path.home().resolve():
-            home.chmod(home.stat().st_mode & 0o700)
+        found = home.stat()
+        # A folder that others share, such as /tmp, is not ours to close. The files are private anyway.
+        ours = hasattr(os, "geteuid") and found.st_uid == os.geteuid()
+        shared = found.st_mode & stat.S_ISVTX or Path.home().resolve().is_relative_to(home)
+        if found.st_mode & 0o077 and ours and not shared:
+            home.chmod(found.st_mode & 0o700)
     except OSError as error:
         raise UsageError(
             f"Cannot keep state in {home} ({error.strerror}). "
@@ -91,7 +110,18 @@ def _prepare_home(home: Path) -> None:
         ) from error
 
 
-def _sqlite_engine(path: Path) -> Engine:
+def _embedded_engine(home: Path) -> Engine:
+    # Two live copies would each run the routines, and each accept the same approval.
+    if (home / MOVED_FILE).exists():
+        raise UsageError(
+            f"The records of {home} were moved to PostgreSQL. Set SWARMDESK_DATABASE_URL to its "
+            f"address, or delete {home / MOVED_FILE} to go back to the old copy."
+        )
+    return sqlite_engine(home / DATABASE_FILE)
+
+
+def sqlite_engine(path: Path) -> Engine:
+    """An engine for a file that only its owner can read."""
     # Closing any descriptor of an open database would drop this process's locks on it.
     if not path.exists():
         try:
@@ -115,7 +145,7 @@ def _sqlite_engine(path: Path) -> Engine:
     return engine
 
 
-def _use_write_ahead_log(connection: Connection) -> None:
+def use_write_ahead_log(connection: Connection) -> None:
     # This pragma ignores the busy timeout when several processes create the database at once.
     deadline = time.monotonic() + _BUSY_SECONDS
     while True:
@@ -139,8 +169,54 @@ def _postgres_engine(url: str) -> Engine:
             "SWARMDESK_DATABASE_URL is not a PostgreSQL address. "
             "Write it as postgresql://user:password@host:5432/name, or unset it."
         )
-    return create_engine(
+    engine = create_engine(
         parsed.set(drivername="postgresql+psycopg"),
         pool_pre_ping=True,
-        connect_args={"connect_timeout": 10},
+        pool_size=8,
+        max_overflow=-1,  # A run reads while it writes, so a full pool would deadlock.
+        connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
     )
+
+    @event.listens_for(engine, "connect")
+    def limit_idle_transactions(connection: Any, _record: object) -> None:
+        connection.execute(
+            f"SET idle_in_transaction_session_timeout = '{IDLE_TRANSACTION_SECONDS}s'"
+        )
+        connection.commit()
+
+    return engine
+
+
+def _create_if_missing(engine: Engine) -> None:
+    """Make the database if the server lacks it. If that fails, the next connection says so."""
+    name = engine.url.database
+    try:
+        engine.connect().close()
+    except SQLAlchemyError as error:
+        if not name or f'database "{name}" does not exist' not in str(error):
+            raise _unreachable(engine, error) from error
+        server = create_engine(
+            engine.url.set(database="postgres"),
+            isolation_level="AUTOCOMMIT",
+            poolclass=NullPool,
+            connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
+        )
+        with suppress(SQLAlchemyError), server.connect() as connection:
+            quoted = server.dialect.identifier_preparer.quote_identifier(name)
+            connection.exec_driver_sql(f"CREATE DATABASE {quoted}")
+
+
+def _unreachable(engine: Engine, error: Exception) -> StoreError:
+    return StoreError(
+        f"Cannot open {_shown(engine.url)}: {_cause(error)}. "
+        "Check the server and SWARMDESK_DATABASE_URL, then try again."
+    )
+
+
+def _shown(url: URL) -> str:
+    # A password can also be given in the query.
+    return url.set(drivername="postgresql", query={}).render_as_string()
+
+
+def _cause(error: Exception) -> str:
+    return (str(getattr(error, "orig", None) or error).splitlines() or ["no reason"])[0]

@@ -1,18 +1,30 @@
-"""One run at a time on a thread, across processes and machines."""
+"""Leases: one run at a time on a thread, and which workers are alive, across machines."""
 
 import contextlib
+import functools
 import os
 import secrets
 import socket
 import threading
 import time
+from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Double, bindparam, cast, func, literal, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Double,
+    Table,
+    bindparam,
+    cast,
+    func,
+    literal,
+    select,
+)
 
 from swarmdesk.core.errors import LeaseLostError, StoreError, ThreadBusyError
 from swarmdesk.store.database import Database
-from swarmdesk.store.schema import threads
+from swarmdesk.store.schema import threads, workers
 
 _FENCE = (
     threads.update()
@@ -52,8 +64,11 @@ class Lease:
         with self._database.read() as connection:
             row = connection.execute(select(threads, lapsed(self._database)).where(mine)).first()
         if row is not None and not is_held(row):
-            unchanged = threads.c.holder.is_not_distinct_from(row.holder)
-            claim = threads.update().where(mine, unchanged)
+            claim = threads.update().where(
+                mine,
+                threads.c.holder.is_not_distinct_from(row.holder),
+                threads.c.lease_until.is_not_distinct_from(row.lease_until),
+            )
             with self._database.write() as connection:
                 claim = claim.values(
                     holder=self._token, holder_process=_this_process(), lease_until=self._expiry()
@@ -78,9 +93,30 @@ class Lease:
             connection.execute(mine.values(**values))
 
 
-def lapsed(database: Database) -> ColumnElement[bool]:
-    """The column that `is_held` needs beside those of `threads`."""
-    return (threads.c.lease_until < _now(database)).label("lapsed")
+def renew_worker(database: Database, worker: str, seconds: float) -> None:
+    """Count this process as the worker of that id for so long."""
+    values = {"holder_process": _this_process(), "lease_until": _now(database) + seconds}
+    insert = database.upsert(workers).values(holder=worker, **values)
+    with database.write() as connection:
+        connection.execute(insert.on_conflict_do_update(index_elements=["holder"], set_=values))
+
+
+def release_worker(database: Database, worker: str) -> None:
+    """End a worker's lease, and forget those that have lapsed."""
+    gone = (workers.c.holder == worker) | (workers.c.lease_until < _now(database))
+    with database.write() as connection:
+        connection.execute(workers.delete().where(gone))
+
+
+def live_workers(database: Database) -> list[str]:
+    with database.read() as connection:
+        rows = connection.execute(select(workers, lapsed(database, workers))).all()
+    return sorted(row.holder for row in rows if is_held(row))
+
+
+def lapsed(database: Database, table: Table = threads) -> ColumnElement[bool]:
+    """The column that `is_held` needs beside those of the table."""
+    return (table.c.lease_until < _now(database)).label("lapsed")
 
 
 def is_held(row: Any) -> bool:
@@ -95,12 +131,24 @@ def _now(database: Database) -> ColumnElement[float]:
 
 
 def _this_process() -> dict[str, Any]:
-    return {"host": socket.gethostname(), "pid": os.getpid()}
+    return {"host": _host(), "pid": os.getpid()}
+
+
+@functools.cache
+def _host() -> str:
+    """Where a process id means one process. Machines and containers often share a name."""
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return f"{boot} {os.readlink('/proc/self/ns/pid')}"
+    except OSError:
+        import psutil
+
+        return f"{socket.gethostname()} {psutil.boot_time():.0f}"
 
 
 def _has_died(process: dict[str, Any] | None) -> bool:
     """Lets `resume` follow a crash at once, without waiting for the lease to lapse."""
-    if not process or process["host"] != socket.gethostname():
+    if not process or process["host"] != _host():
         return False
     import psutil
 

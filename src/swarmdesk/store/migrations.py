@@ -18,14 +18,21 @@ def latest_version() -> int:
 
 def stored_version(connection: Connection, name: str) -> int:
     """The database's version, or 0 if it is new. One that we must not touch is refused."""
-    tables = set(inspect(connection).get_table_names())
-    if schema.migrations.name not in tables:
-        if tables & set(schema.metadata.tables) or (tables and connection.dialect.name == "sqlite"):
-            raise StoreError(
-                f"{name} is not a Swarmdesk database and was left untouched. Move it away, "
-                "or choose another SWARMDESK_HOME."
-            )
+    inspector = inspect(connection)
+    tables = set(inspector.get_table_names())
+    # A server's database may be shared with a program whose tables have other names.
+    if not (
+        tables if connection.dialect.name == "sqlite" else tables & set(schema.metadata.tables)
+    ):
         return 0
+    ours = schema.migrations.name in tables and set(schema.migrations.c.keys()) <= {
+        column["name"] for column in inspector.get_columns(schema.migrations.name)
+    }
+    if not ours:
+        raise StoreError(
+            f"{name} is not a Swarmdesk database and was left untouched. Move it away, "
+            "or choose another SWARMDESK_HOME or SWARMDESK_DATABASE_URL."
+        )
     version: int = connection.scalar(select(func.max(schema.migrations.c.version))) or 0
     if version > latest_version():
         raise StoreError(

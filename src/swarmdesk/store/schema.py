@@ -176,4 +176,72 @@ spending = Table(
     Column("cost", Double, nullable=False),
 )
 
-THREAD_TABLES = (runs, steps, calls, approvals, events, notes, changes)
+# In the next three tables a `ticket` names the row's workflow in DBOS. A worker hands DBOS each
+# row that has none, so whoever adds a row needs neither DBOS nor a worker.
+routines = Table(
+    "routines",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("text", JSON, nullable=False),
+    Column("trigger", JSON, nullable=False),
+    Column("options", JSON, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("due", Double),
+    Column("ticket", Text),
+    Column("failures", Integer, nullable=False, default=0),
+    Column("problem", JSON),
+    Column("polled", Double),
+    Column("failed_polls", Integer, nullable=False, default=0),
+    Column("created", Double, nullable=False),
+)
+
+# A run that is handed to the workers. Its id is the run's.
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("thread", Text, nullable=False),
+    Column("routine", Text),
+    Column("cause", Text, nullable=False),
+    Column("text", JSON, nullable=False),
+    Column("options", JSON, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("error", JSON),
+    Column("ticket", Text),
+    Column("not_before", Double, nullable=False, default=0),
+    Column("begun", Boolean, nullable=False, default=False),
+    Column("takeovers", Integer, nullable=False, default=0),
+    Column("cancelling", Boolean, nullable=False, default=False),
+    Column("created", Double, nullable=False),
+    Index("jobs_by_status", "status"),
+    Index("jobs_by_routine", "routine", "created"),
+    Index("jobs_by_thread", "thread"),
+)
+
+notices = Table(
+    "notices",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("routine", Text),
+    Column("thread", Text),
+    Column("title", JSON, nullable=False),
+    Column("text", JSON, nullable=False),
+    Column("seen", Boolean, nullable=False),
+    Column("to_push", Boolean, nullable=False),
+    Column("ticket", Text),
+    Column("created", Double, nullable=False),
+    Index("notices_by_seen", "seen", "created"),
+    Index("notices_by_push", "to_push"),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("holder", Text, primary_key=True),
+    Column("holder_process", JSON, nullable=False),
+    Column("lease_until", Double, nullable=False),
+)
+
+THREAD_TABLES = (runs, steps, calls, approvals, events, notes, changes, notices)
