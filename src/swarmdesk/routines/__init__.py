@@ -1,1 +1,4 @@
-"""Schedules and background runs."""
+"""Work that happens while the user is away: routines, background runs, and their workers.
+
+The store says what is to be done, and DBOS times it and shares it out. Only `engine` imports DBOS.
+"""

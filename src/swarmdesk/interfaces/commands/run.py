@@ -13,6 +13,7 @@ from swarmdesk.interfaces.arguments import (
     open_desk,
     turn_options,
 )
+from swarmdesk.interfaces.commands.jobs import hand_over
 
 LONGEST_INPUT = 4_000_000
 
@@ -23,6 +24,9 @@ def register(commands: Commands) -> None:
         "text", nargs="?", help="the message; without it, or with -, standard input"
     )
     add_turn_options(parser)
+    parser.add_argument(
+        "--background", action="store_true", help="hand it to a worker and return at once"
+    )
 
     commands.add("approvals", approvals, "List what waits for your approval.", json=True)
 
@@ -46,6 +50,8 @@ def register(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     desk = open_desk(arguments)
+    if arguments.background:
+        return hand_over(desk, _message(arguments.text), arguments)
     turn = desk.run(
         _message(arguments.text), attended=console.at_terminal(), **turn_options(arguments)
     )

@@ -1,0 +1,155 @@
+"""Runs that workers carry out: listing, following and cancelling them."""
+
+import argparse
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from swarmdesk.core import events
+from swarmdesk.core.text import one_line
+from swarmdesk.interfaces import console, plain
+from swarmdesk.interfaces.arguments import Commands, open_desk, turn_options
+
+if TYPE_CHECKING:
+    from swarmdesk.routines.jobs import Job
+    from swarmdesk.routines.service import Routines
+    from swarmdesk.runtime.desk import Desk
+
+_CANCEL_SECONDS = 10
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add(
+        "jobs", jobs, "List background and routine runs, latest first.", json=True
+    )
+    add_limit_option(parser)
+    for name, handler, summary in (
+        ("follow", follow, "Show a background run until it ends."),
+        ("cancel", cancel, "Stop a background run."),
+    ):
+        commands.add(name, handler, summary, json=True).add_argument("thread")
+    commands.add("news", news, "Show what happened while you were away.", json=True)
+
+
+def add_limit_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--limit", type=int, default=20, metavar="N", help="how many; 0 for all (default: 20)"
+    )
+
+
+def open_routines(desk: "Desk") -> "Routines":
+    from swarmdesk.routines.service import Routines
+
+    return Routines(desk)
+
+
+def hand_over(desk: "Desk", text: str, arguments: argparse.Namespace) -> int:
+    routines = open_routines(desk)
+    announce(routines, routines.jobs.submit(text, **turn_options(arguments)), arguments)
+    return 0
+
+
+def announce(routines: "Routines", job: "Job", arguments: argparse.Namespace) -> None:
+    if arguments.json:
+        console.say_json(job.to_dict())
+    else:
+        console.say(job.thread)
+        console.tell(
+            f"Handed over. `swarmdesk follow {job.thread}` shows it, "
+            f"and `swarmdesk cancel {job.thread}` stops it."
+        )
+    warn_if_no_worker(routines, arguments)
+
+
+def warn_if_no_worker(routines: "Routines", arguments: argparse.Namespace) -> None:
+    from swarmdesk.routines.service import NO_WORKER
+
+    if not routines.workers():
+        console.tell(NO_WORKER + (" Give it --practice too." if arguments.practice else ""))
+
+
+def jobs(arguments: argparse.Namespace) -> int:
+    found = open_routines(open_desk(arguments)).jobs.recent(max(arguments.limit, 0) or None)
+    show_jobs(found, arguments, "No runs yet. Start one with `swarmdesk run --background`.")
+    return 0
+
+
+def show_jobs(found: Sequence["Job"], arguments: argparse.Namespace, if_none: str) -> None:
+    if arguments.json:
+        for job in found:
+            console.say_json(job.to_dict())
+    elif found:
+        rows = [
+            (
+                job.thread,
+                console.local_time(job.created),
+                job.status,
+                one_line(job.error or job.answer or job.text, 60),
+            )
+            for job in found
+        ]
+        console.say_table(("THREAD", "STARTED", "STATUS", "SUMMARY"), rows)
+    else:
+        console.tell(if_none)
+
+
+def follow(arguments: argparse.Namespace) -> int:
+    desk = open_desk(arguments)
+    routines = open_routines(desk)
+    job = routines.jobs.latest(arguments.thread)
+    if job.open:
+        warn_if_no_worker(routines, arguments)
+    try:
+        return show_run(desk, job, arguments)
+    except KeyboardInterrupt:
+        console.tell(f"It goes on. Stop it with `swarmdesk cancel {job.thread}`.")
+        raise
+
+
+def show_run(desk: "Desk", job: "Job", arguments: argparse.Namespace) -> int:
+    """Print a job as `run` would, and give the exit status."""
+    from swarmdesk.runtime.turn import Turn
+
+    routines, status = open_routines(desk), 1
+    for event in routines.jobs.follow(job.id):
+        if not isinstance(event, events.DecisionsNeeded):
+            plain._show(desk, Turn(job.thread, job.id), event, arguments.json)
+        if isinstance(event, events.RunFinished):
+            status = event.exit_status
+    told = (each for each in routines.notices.unseen() if each.thread == job.thread)
+    routines.notices.mark_seen(each.id for each in told if each.kind != "paused")
+    return status
+
+
+def cancel(arguments: argparse.Namespace) -> int:
+    routines = open_routines(open_desk(arguments))
+    job = routines.jobs.cancel(routines.jobs.latest(arguments.thread).id)
+    deadline = time.monotonic() + _CANCEL_SECONDS
+    while job.open and time.monotonic() < deadline:
+        time.sleep(0.1)
+        job = routines.jobs.get(job.id)
+    if arguments.json:
+        console.say_json(job.to_dict())
+    elif job.open:
+        console.tell("Its worker has not answered yet. The run stops when one does.")
+    else:
+        console.tell(
+            "Cancelled." if job.status == "cancelled" else f"It ended first: {job.status}."
+        )
+    return 0
+
+
+def news(arguments: argparse.Namespace) -> int:
+    notices = open_routines(open_desk(arguments)).notices
+    unseen = notices.unseen()
+    for notice in unseen:
+        if arguments.json:
+            console.say_json(notice.to_dict())
+        else:
+            thread = f"  (thread {notice.thread})" if notice.thread else ""
+            console.say(f"{console.local_time(notice.created)}  {one_line(notice.title)}{thread}")
+            console.say("".join(f"  | {line}\n" for line in notice.text.split("\n")))
+    if not unseen and not arguments.json:
+        console.tell("Nothing new.")
+    notices.mark_seen(notice.id for notice in unseen)
+    return 0

@@ -1,0 +1,257 @@
+"""Runs that are handed to the workers: adding, following and cancelling them from any process."""
+
+import re
+import secrets
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Connection, exists, select
+
+from swarmdesk.core.errors import ConflictError, NotFoundError, ThreadBusyError, UsageError
+from swarmdesk.core.events import Error, Event, RunFinished
+from swarmdesk.core.text import one_line
+from swarmdesk.routines.options import Home, checked_text, run_options
+from swarmdesk.store.database import Database
+from swarmdesk.store.lease import is_held, lapsed
+from swarmdesk.store.records import RunRecord, from_row
+from swarmdesk.store.schema import approvals, jobs, routines, runs, threads
+
+Cause = Literal["schedule", "mail", "manual", "background"]
+OPEN = ("queued", "running")
+_THREAD_ID = re.compile(r"\w[\w.:@-]{0,127}")
+_FOLLOW_SECONDS = 0.15
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    id: str
+    """Also the id of its run."""
+    thread: str
+    routine: str | None
+    """The routine's name, or None for a background run."""
+    cause: Cause
+    status: str
+    """`queued`, `running`, or how the run ended: `done`, `failed`, `waiting`, `limit`, `cancelled`."""
+    text: str
+    answer: str | None
+    error: str | None
+    created: float
+    finished: float | None
+    open: bool = field(repr=False)
+    """The workers are not yet done with it."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+
+
+class Jobs:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._store = home.store
+        self._database = home.store.database
+
+    def submit(
+        self,
+        text: str,
+        *,
+        thread: str | None = None,
+        agent: str | None = None,
+        mode: str | None = None,
+        allow: Sequence[str] = (),
+        deny: Sequence[str] = (),
+        overrides: Mapping[str, str] | None = None,
+    ) -> Job:
+        """Hand a turn to the workers. The options are those of `Desk.run`."""
+        settings = self._home.settings
+        text = checked_text(settings, text)
+        if thread is not None and not _THREAD_ID.fullmatch(thread):
+            raise UsageError(
+                f"{thread[:40]!r} cannot name a thread. Use up to 128 letters, digits, dots and dashes."
+            )
+        options = run_options(
+            settings, agent=agent, mode=mode, allow=allow, deny=deny, overrides=overrides
+        )
+        thread, job_id = thread or secrets.token_hex(4), secrets.token_hex(8)
+        self._store.create_thread(thread, one_line(text, 80))
+        with self._database.write() as connection:
+            # Writing to the thread's row first keeps two of these from passing the check together.
+            connection.execute(
+                threads.update().where(threads.c.id == thread).values(updated=time.time())
+            )
+            if connection.scalar(
+                select(exists().where(jobs.c.thread == thread, jobs.c.status.in_(OPEN)))
+            ):
+                raise ThreadBusyError(
+                    f"Thread {thread} already has a background run. Wait for it, or use another thread."
+                )
+            add_job(self._database, connection, job_id, thread, None, "background", text, options)
+        return self.get(job_id)
+
+    def get(self, job_id: str) -> Job:
+        for job in self.find(jobs.c.id == job_id, 1):
+            return job
+        raise NotFoundError(f"There is no job {job_id!r}. List them with `swarmdesk jobs`.")
+
+    def latest(self, thread: str) -> Job:
+        for job in self.find((jobs.c.thread == thread) | (jobs.c.id == thread), 1):
+            return job
+        raise NotFoundError(
+            f"Thread {thread!r} has no background run. List them with `swarmdesk jobs`."
+        )
+
+    def recent(self, limit: int | None = 20) -> list[Job]:
+        """Background runs and routines' runs, latest first."""
+        return self.find(jobs.c.id.is_not(None), limit)
+
+    def unfinished(self) -> list[Job]:
+        return self.find(jobs.c.status.in_(OPEN), None)
+
+    def find(self, wanted: ColumnElement[bool], limit: int | None) -> list[Job]:
+        query = (
+            select(
+                jobs, routines.c.name, runs.c.status.label("now"), runs.c.answer, runs.c.finished
+            )
+            .select_from(jobs)
+            .outerjoin(routines, routines.c.id == jobs.c.routine)
+            .outerjoin(runs, runs.c.id == jobs.c.id)
+            .where(wanted)
+            .order_by(jobs.c.created.desc())
+            .limit(limit)
+        )
+        with self._database.read() as connection:
+            rows = connection.execute(query).all()
+        return [_job(row) for row in rows]
+
+    def follow(self, job_id: str) -> Iterator[Event]:
+        """The job's events, past and to come, ending with one `run_finished`."""
+        job = self.get(job_id)
+        seen, ending = 0, None
+        while True:
+            job = self.get(job_id)
+            ended = not job.open and (job.status != "running" or not self.is_live(job.thread))
+            for event in self._store.events(job.thread, seen):
+                seen = event.seq
+                if event.run != job.id:
+                    continue
+                if isinstance(event, RunFinished):
+                    ending = event
+                else:
+                    ending = None
+                    yield event
+            if ended:
+                break
+            time.sleep(_FOLLOW_SECONDS)
+        yield from [ending] if ending else _unrecorded_ending(job, seen)
+
+    def cancel(self, job_id: str) -> Job:
+        """Stop a job that is queued, running or waiting. A worker takes a moment to notice."""
+        job, mine = self.get(job_id), jobs.c.id == job_id
+        if not job.open and job.status not in ("waiting", "running"):
+            raise ConflictError(f"The run in thread {job.thread} has already ended: {job.status}.")
+        with self._database.write() as connection:
+            connection.execute(jobs.update().where(mine).values(cancelling=True))
+            unclaimed = jobs.update().where(mine, jobs.c.status == "queued", ~jobs.c.begun)
+            connection.execute(unclaimed.values(status="cancelled"))
+        if record := self._store.run(job_id):
+            try:
+                self.close_run(record)
+            except ThreadBusyError:
+                if not job.open:
+                    raise ThreadBusyError(
+                        f"Thread {job.thread} is being carried on outside the workers. Stop it there."
+                    ) from None
+            else:
+                with self._database.write() as connection:
+                    connection.execute(jobs.update().where(mine).values(status="cancelled"))
+        return self.get(job_id)
+
+    def close_run(self, record: RunRecord) -> None:
+        """Cancel a run that nobody is playing. What waited for approval never runs."""
+        from swarmdesk.runtime.run import actions_of
+        from swarmdesk.store.journal import Journal
+        from swarmdesk.tools.outcomes import settle_all
+
+        masker = self._home.settings.masker
+        lease = self._store.lease(record.thread)
+        try:
+            if (self._store.run(record.id) or record).status not in ("running", "waiting"):
+                return
+            journal = Journal(self._store, lease, record.id, masker, lambda _event: None)
+            with journal.transaction():
+                settle_all(journal, masker, "the user cancelled the run.")
+                journal.set_status("cancelled")
+                actions = actions_of(journal)
+                journal.emit(
+                    RunFinished(status="cancelled", text="", actions=actions, exit_status=130)
+                )
+        finally:
+            lease.release()
+
+    def is_live(self, thread: str) -> bool:
+        """Whether some process is playing a run of this thread."""
+        query = select(threads, lapsed(self._database)).where(threads.c.id == thread)
+        with self._database.read() as connection:
+            return any(map(is_held, connection.execute(query).all()))
+
+
+def add_job(
+    database: Database,
+    connection: Connection,
+    job_id: str,
+    thread: str,
+    routine: str | None,
+    cause: Cause,
+    text: str,
+    options: Mapping[str, Any],
+) -> None:
+    """Add a job within a transaction, unless there is one of this id."""
+    row = {"id": job_id, "thread": thread, "routine": routine, "cause": cause, "text": text}
+    row_of_job = row | {"options": options, "status": "queued", "created": time.time()}
+    connection.execute(database.upsert(jobs).values(row_of_job).on_conflict_do_nothing())
+
+
+def live_jobs(database: Database, connection: Connection, routine: str) -> list[str]:
+    """The routine's jobs that some process is playing, such as after an approval."""
+    query = (
+        select(threads, lapsed(database))
+        .join(jobs, jobs.c.id == threads.c.last_run)
+        .where(jobs.c.routine == routine, threads.c.holder.is_not(None))
+    )
+    return [row.last_run for row in connection.execute(query).all() if is_held(row)]
+
+
+def waiting_jobs(connection: Connection, routine: str) -> list[str]:
+    query = select(approvals.c.run).join(jobs, jobs.c.id == approvals.c.run)
+    return list(
+        connection.scalars(query.where(jobs.c.routine == routine, approvals.c.status == "pending"))
+    )
+
+
+def open_jobs(connection: Connection, routine: str) -> list[str]:
+    query = select(jobs.c.id).where(jobs.c.routine == routine, jobs.c.status.in_(OPEN))
+    return list(connection.scalars(query.order_by(jobs.c.created)))
+
+
+def _job(row: Any) -> Job:
+    is_open = row.status in OPEN
+    # After the workers are done, the user may approve or resume the run elsewhere.
+    moved_on = (
+        not is_open and row.now is not None and (row.now != "running" or row.status == "waiting")
+    )
+    status = row.now if moved_on else row.status
+    error = row.error if status == row.status else None
+    return from_row(Job, row, routine=row.name, status=status, error=error, open=is_open)
+
+
+def _unrecorded_ending(job: Job, seq: int) -> list[Event]:
+    """The end of a job whose run never began, or never wrote its own."""
+    place: dict[str, Any] = {"thread": job.thread, "run": job.id, "time": time.time()}
+    if job.status == "cancelled":
+        return [RunFinished(status="cancelled", text="", exit_status=130, seq=seq + 1, **place)]
+    error = job.error or f"The run left no ending. See `swarmdesk log {job.thread}`."
+    return [
+        Error(text=error, seq=seq + 1, **place),
+        RunFinished(status="failed", text="", error=error, exit_status=1, seq=seq + 2, **place),
+    ]

@@ -1,0 +1,84 @@
+"""What a routine or a background run remembers, checked before anything is stored."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+from swarmdesk.core.effects import MODES
+from swarmdesk.core.errors import UsageError
+from swarmdesk.core.settings import Settings, one_of
+from swarmdesk.core.text import well_formed
+from swarmdesk.store.store import Store
+
+LONGEST_TEXT = 4_000_000
+MAX_COST = "SWARMDESK_MAX_RUN_COST"
+MAX_STEPS = "SWARMDESK_MAX_STEPS"
+
+
+class Home(Protocol):
+    """A `Desk`, or anything else that has its store and settings."""
+
+    @property
+    def store(self) -> Store: ...
+
+    @property
+    def settings(self) -> Settings: ...
+
+
+def checked_text(settings: Settings, text: str, longest: int = LONGEST_TEXT) -> str:
+    if not text.strip():
+        raise UsageError('The task is empty. Say what to do, such as "Brief me on my mail."')
+    if len(text) > longest:
+        raise UsageError(
+            f"The task is over {longest:,} characters. Save it in the workspace, and name the file."
+        )
+    return settings.masker.text(well_formed(text))
+
+
+def limits(max_cost: float | None, max_steps: int | None) -> dict[str, str]:
+    if max_cost is not None and not (math.isfinite(max_cost) and max_cost >= 0):
+        raise UsageError(f"The cost limit is {max_cost}. Give dollars for each run, such as 0.50.")
+    if max_steps is not None and max_steps < 1:
+        raise UsageError(
+            f"The step limit is {max_steps}. Give model calls for each run, such as 20."
+        )
+    given = {MAX_COST: max_cost, MAX_STEPS: max_steps}
+    return {name: str(value) for name, value in given.items() if value is not None}
+
+
+def run_options(
+    settings: Settings,
+    *,
+    agent: str | None = None,
+    mode: str | None = None,
+    allow: Sequence[str] = (),
+    deny: Sequence[str] = (),
+    overrides: Mapping[str, str] | None = None,
+) -> dict[str, Any]:
+    """The fields of `RunOptions`. The model is not checked: its key may be the worker's alone."""
+    settings.check()
+    if allow or deny:
+        from swarmdesk.tools.rules import parse_rule
+
+        for rule in (*allow, *deny):
+            parse_rule(rule)
+    if agent is not None:
+        from swarmdesk.runtime.loading import load_agency
+
+        load_agency(settings).member(agent)
+    return {
+        "agency": None if settings.builtin else str(settings.agency),
+        "workspace": str(settings.workspace),
+        "mode": one_of(MODES, mode, "The mode") if mode else settings.mode,
+        "agent": agent,
+        "allow": list(allow),
+        "deny": list(deny),
+        "overrides": dict(overrides or {}),
+    }
+
+
+def settings_for(home: Home, options: Mapping[str, Any]) -> Settings:
+    """The settings that a run with these options has in this process."""
+    from swarmdesk.runtime.launch import RunOptions
+
+    return RunOptions(**options).settings(home.settings)

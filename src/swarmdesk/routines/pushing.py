@@ -1,0 +1,120 @@
+"""Sending a notice to the desktop and to the user's webhook."""
+
+import html
+import shutil
+import subprocess
+import sys
+import time
+from urllib.parse import urlsplit
+
+from swarmdesk.core.concurrency import LONGEST_WAIT, backoff, parse_retry_after
+from swarmdesk.core.errors import SwarmdeskError, UsageError
+from swarmdesk.core.settings import Settings
+from swarmdesk.core.text import one_line
+from swarmdesk.routines.notices import Notice
+
+WEBHOOK = "SWARMDESK_NOTIFY_WEBHOOK"
+DESKTOP = "SWARMDESK_NOTIFY_DESKTOP"
+_ATTEMPTS = 4
+_SECONDS = 10
+# The texts are arguments, so that nothing in them is read as AppleScript.
+_APPLESCRIPT = (
+    "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run"
+)
+
+
+def push(settings: Settings, notice: Notice) -> list[str]:
+    """Send it wherever the user asked. Gives what went wrong."""
+    problems = []
+    for send in (_to_desktop, _to_webhook):
+        try:
+            send(settings, notice)
+        except SwarmdeskError as error:
+            problems.append(settings.masker.text(str(error)))
+    return problems
+
+
+def webhook_url(settings: Settings) -> str | None:
+    if not (url := settings.get(WEBHOOK)):
+        return None
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname:
+            return url
+    except ValueError:
+        pass
+    raise UsageError(f"{WEBHOOK} is not a web address. Write it as https://example.com/hook.")
+
+
+def desktop_program(settings: Settings) -> str | None:
+    if (settings.get(DESKTOP) or "0").lower() in ("0", "false", "no", "off"):
+        return None
+    name = "osascript" if sys.platform == "darwin" else "notify-send"
+    if program := shutil.which(name):
+        return program
+    raise UsageError(
+        f"Desktop notifications need the program {name}. Install it, or unset {DESKTOP}."
+    )
+
+
+def _to_desktop(settings: Settings, notice: Notice) -> None:
+    if not (program := desktop_program(settings)):
+        return
+    title, body = f"Swarmdesk: {one_line(notice.title)}", one_line(notice.text, 240)
+    if program.endswith("osascript"):
+        words = ["-e", _APPLESCRIPT, title, body]
+    else:
+        # The body is read as markup, and its backslashes as escapes.
+        words = [
+            "--app-name=Swarmdesk",
+            "--",
+            title,
+            html.escape(body, quote=False).replace("\\", "\\\\"),
+        ]
+    try:
+        subprocess.run(
+            [program, *words],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_SECONDS,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError) as error:
+        raise SwarmdeskError(
+            f"{program} showed no notification ({type(error).__name__}). "
+            f"Run the worker in your desktop session, or unset {DESKTOP}."
+        ) from error
+
+
+def _to_webhook(settings: Settings, notice: Notice) -> None:
+    if not (url := webhook_url(settings)):
+        return
+    import httpx
+
+    # `text` suits a chat's incoming webhook, where an answer must not mention people or load links.
+    payload = {
+        "v": 1,
+        "text": html.escape(f"{notice.title}\n{notice.text}", quote=False),
+        "unfurl_links": False,
+        "unfurl_media": False,
+        "notice": notice.to_dict(),
+    }
+    for attempt in range(1, _ATTEMPTS + 1):
+        retry_after = None
+        try:
+            reply = httpx.post(url, json=payload, timeout=_SECONDS)
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            cause = f"could not be reached ({type(error).__name__})"
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            cause = f"gave no answer ({type(error).__name__})"
+            break  # It may have arrived.
+        else:
+            if reply.is_success:
+                return
+            cause = f"answered {reply.status_code}"
+            retry_after = parse_retry_after(reply.headers.get("retry-after"))
+            if reply.status_code not in (429, 503) or (retry_after or 0) > LONGEST_WAIT:
+                break
+        if attempt < _ATTEMPTS:
+            time.sleep(backoff(attempt, retry_after))
+    raise SwarmdeskError(f"Your webhook {cause}. Check {WEBHOOK}.")

@@ -1,0 +1,113 @@
+"""Recording how a job ended, counting its routine's failures, and telling the user once."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from swarmdesk.core.events import RunFinished
+from swarmdesk.core.text import one_line
+from swarmdesk.routines.jobs import OPEN
+from swarmdesk.routines.notices import Kind, Notice, Notices
+from swarmdesk.routines.options import Home
+from swarmdesk.store.schema import jobs, notices, routines
+
+FAILURES_TO_PAUSE = 3
+_SOON_SECONDS = 3600
+
+
+def settle(home: Home, job_id: str, ending: RunFinished, cap: Notice | None = None) -> None:
+    """Of several workers that race, one settles. `cap` is given if the day's limit ended the run."""
+    news = Notices(home)
+    end = jobs.update().where(jobs.c.id == job_id, jobs.c.status.in_(OPEN))
+    with home.store.database.write() as connection:
+        values = {"status": ending.status, "error": ending.error}
+        job = connection.execute(end.values(values).returning(jobs)).first()
+        if job is None:
+            return
+        of_job = select(routines).where(routines.c.id == job.routine).with_for_update()
+        routine = connection.execute(of_job).first()
+        told = {notice.kind: notice for notice in _notices(home, job, routine, ending)}
+        if cap:
+            news.post(connection, cap)
+            if job.cause == "schedule" and routine and routine.trigger["kind"] == "cron":
+                del told["limit"]
+        elif routine and ending.status in ("failed", "limit") and job.cause != "manual":
+            _count_failure(connection, news, routine, told.pop(ending.status))
+        elif routine and ending.status in ("done", "waiting"):
+            _update(connection, routine, failures=0)
+        for notice in told.values():
+            news.post(connection, notice)
+
+
+def _notices(
+    home: Home, job: Row[Any], routine: Row[Any] | None, ending: RunFinished
+) -> Iterator[Notice]:
+    who = routine.name if routine else f"“{one_line(job.text, 50)}”"
+
+    def notice(kind: Kind, title: str, text: str) -> Notice:
+        name = routine.name if routine else None
+        return Notice(
+            id=f"{job.id}-{kind}",
+            kind=kind,
+            routine=name,
+            thread=job.thread,
+            title=f"{who} {title}",
+            text=text,
+        )
+
+    if unknown := [action for action in ending.actions if action["outcome"] == "unknown"]:
+        lines = [
+            f"{action['name']}: {action['summary']}. Check, then run "
+            f"`swarmdesk settle {job.thread} {action['call_id']} done` (or `failed`)."
+            for action in unknown
+        ]
+        yield notice("unknown", "cannot tell whether an action took effect", "\n".join(lines))
+    match ending.status:
+        case "done":
+            yield notice("result", "is done", ending.text)
+        case "waiting":
+            lines = [
+                f"{each.name}: {each.reason} "
+                f"Run `swarmdesk approve {each.id}` or `swarmdesk deny {each.id}`."
+                for each in home.store.pending_approvals(job.thread)
+            ]
+            if routine and routine.trigger["kind"] == "cron":
+                lines.append("The routine does not run again until you decide.")
+            yield notice("waiting", "waits for your approval", "\n".join(lines))
+        case "failed":
+            yield notice("failed", "failed", ending.error or "")
+        case "limit":
+            yield notice("limit", "reached a limit", ending.error or "")
+
+
+def _count_failure(
+    connection: Connection, news: Notices, routine: Row[Any], failure: Notice
+) -> None:
+    """A schedule's row of failures is one notice. Each mail is its own work, so it has its own."""
+    failures = routine.failures + 1
+    scheduled = routine.trigger["kind"] == "cron"
+    _update(connection, routine, failures=failures)
+    if failures >= FAILURES_TO_PAUSE and routine.status == "active":
+        _update(connection, routine, status="paused", ticket=None, problem=failure.text)
+        if scheduled:
+            earlier = (notices.c.routine == routine.name, notices.c.kind.in_(("failed", "limit")))
+            connection.execute(notices.update().where(*earlier).values(seen=True))
+        paused = replace(
+            failure,
+            kind="paused",
+            title=f"{routine.name} is paused after {failures} failures",
+            text=f"{failure.text}\nOnce that is mended, run `swarmdesk routine resume {routine.name}`.",
+        )
+        news.post(connection, paused)
+    elif not scheduled:
+        news.post(connection, failure)
+    elif failures == 1:
+        # What is tried again within the hour will soon have worked or been paused.
+        news.post(connection, failure, push=routine.due > time.time() + _SOON_SECONDS)
+
+
+def _update(connection: Connection, routine: Row[Any], **values: object) -> None:
+    connection.execute(routines.update().where(routines.c.id == routine.id).values(**values))
