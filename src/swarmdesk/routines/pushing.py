@@ -11,7 +11,8 @@ from swarmdesk.core.concurrency import LONGEST_WAIT, backoff, parse_retry_after
 from swarmdesk.core.errors import SwarmdeskError, UsageError
 from swarmdesk.core.settings import Settings
 from swarmdesk.core.text import one_line
-from swarmdesk.routines.notices import Notice
+from swarmdesk.routines.notices import Notice, Notices
+from swarmdesk.routines.options import Home
 
 WEBHOOK = "SWARMDESK_NOTIFY_WEBHOOK"
 DESKTOP = "SWARMDESK_NOTIFY_DESKTOP"
@@ -23,15 +24,23 @@ _APPLESCRIPT = (
 )
 
 
-def push(settings: Settings, notice: Notice) -> list[str]:
-    """Send it wherever the user asked. Gives what went wrong."""
-    problems = []
-    for send in (_to_desktop, _to_webhook):
+def deliver(home: Home, notice_id: str) -> None:
+    """Send a notice wherever the user asked, at most once. A failure becomes a notice of its own."""
+    notices, settings = Notices(home), home.settings
+    if (notice := notices.take_for_push(notice_id)) is None:
+        return
+    for where, send in (("desktop", _to_desktop), ("webhook", _to_webhook)):
         try:
             send(settings, notice)
         except SwarmdeskError as error:
-            problems.append(settings.masker.text(str(error)))
-    return problems
+            failure = Notice(
+                id=f"push-{where}-{time.strftime('%Y-%m-%d')}",
+                kind="failed",
+                title="A notification was not delivered",
+                text=settings.masker.text(str(error)),
+            )
+            with home.store.database.write() as connection:
+                notices.post(connection, failure, push=False)
 
 
 def webhook_url(settings: Settings) -> str | None:

@@ -1,7 +1,6 @@
 """A worker: it keeps a lease, feeds DBOS, plays jobs, and takes over from workers that are gone."""
 
 import contextlib
-import hashlib
 import logging
 import os
 import secrets
@@ -17,7 +16,6 @@ from sqlalchemy import Table
 from swarmdesk.core.errors import StoreError, UsageError
 from swarmdesk.routines import pushing, tickets
 from swarmdesk.routines.firing import fire, poll_seconds
-from swarmdesk.routines.notices import Notice, Notices
 from swarmdesk.routines.options import Home
 from swarmdesk.routines.playing import play
 from swarmdesk.store.lease import live_workers, release_worker, renew_worker
@@ -189,19 +187,7 @@ class Worker:
 
     def _push(self, notice_id: str) -> None:
         with self._working():
-            notices, settings = Notices(self._home), self._home.settings
-            notice = notices.take_for_push(notice_id)
-            for problem in pushing.push(settings, notice) if notice else ():
-                logger.warning("%s", problem)
-                key = hashlib.sha256(f"{time.strftime('%F')} {problem}".encode()).hexdigest()[:16]
-                failure = Notice(
-                    id=f"push-{key}",
-                    kind="failed",
-                    title="A notification was not delivered",
-                    text=problem,
-                )
-                with self._home.store.database.write() as connection:
-                    notices.post(connection, failure, push=False)
+            pushing.deliver(self._home, notice_id)
 
     def _attempt(self, table: Table, row_id: str, work: Callable[[], None]) -> None:
         """Outlast a database that is away. A stopping worker leaves the work to another."""
