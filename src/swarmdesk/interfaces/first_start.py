@@ -1,72 +1,305 @@
-"""The first start: choosing a model, and saying who will see the user's data."""
+"""The first start: choosing a model and apps, checking each key, and saying who sees the data."""
 
-import getpass
+import asyncio
+import contextlib
 import json
+import re
 import urllib.request
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from http.client import HTTPException
+
+from rich.text import Text
 
 from swarmdesk.core.config_files import update_env
+from swarmdesk.core.errors import SwarmdeskError, UsageError
 from swarmdesk.core.settings import DEFAULT_MODEL, Settings
-from swarmdesk.interfaces import console
+from swarmdesk.interfaces import logs
+from swarmdesk.interfaces.terminal.keyboard import Keyboard
+from swarmdesk.interfaces.terminal.prompt import ask_text
+from swarmdesk.interfaces.terminal.questions import confirm, pick
+from swarmdesk.interfaces.terminal.screen import Screen, plain
+from swarmdesk.interfaces.terminal.state import short_path
 from swarmdesk.models import local
-from swarmdesk.models.spec import model_spec
+from swarmdesk.models.spec import ModelSpec, model_spec
 
-LOCAL_SERVERS = {
-    "Ollama": "http://127.0.0.1:11434/v1",
-    "LM Studio": "http://127.0.0.1:1234/v1",
-    "llama.cpp": "http://127.0.0.1:8080/v1",
+Values = dict[str, str | None]
+"""Settings to save. None removes one."""
+
+MODEL_SERVERS = (
+    "Ollama=http://127.0.0.1:11434/v1,"
+    "LM Studio=http://127.0.0.1:1234/v1,"
+    "llama.cpp=http://127.0.0.1:8080/v1"
+)
+PROVIDERS = {
+    "Anthropic": "anthropic/claude-sonnet-5",
+    "Google": "gemini/gemini-flash-latest",
+    "Mistral": "mistral/mistral-large-latest",
+    "OpenRouter": "openrouter/anthropic/claude-sonnet-4.6",
+    "Another": "",
 }
+_NO_SERVER: Values = {"OPENAI_BASE_URL": None, "SWARMDESK_API": None}
+_PROBE_SECONDS = 1.0
+_LONGEST_LIST = 1_000_000
 
 
-def running_servers() -> list[tuple[str, str, str]]:
-    """The name, URL and model of everything that a model server on this machine offers."""
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    found = []
-    for name, url in LOCAL_SERVERS.items():
-        try:
-            with opener.open(f"{url}/models", timeout=0.5) as reply:
-                models = [str(each["id"]) for each in json.load(reply)["data"]]
-        except (OSError, ValueError, KeyError, TypeError):
-            continue
-        found += [(name, url, model) for model in models if "embed" not in model]
-    return found
-
-
-def choose_model(settings: Settings) -> None:
-    servers = running_servers()
-    labels = [
-        f"OpenAI ({DEFAULT_MODEL}), with your API key",
-        *(f"{model}, running in {name}" for name, _, model in servers),
-        f"A model on this machine (downloads {local.DEFAULT_SIZE})",
-        "Another server that speaks OpenAI's API",
-    ]
-    console.tell("Which model should Swarmdesk use?")
-    for number, label in enumerate(labels, 1):
-        console.tell(f"  {number}. {label}")
-    while (choice := console.ask("Number: ")) not in map(str, range(1, len(labels) + 1)):
+def welcome(keyboard: Keyboard, settings: Settings) -> bool | None:
+    """Ask for what is missing. Gives whether to open the practice office, or None to leave."""
+    screen = Screen(keyboard)
+    try:
+        if choose_model(screen, settings):
+            return not settings.get("COMPOSIO_API_KEY") and _choose_apps(screen, settings)
+    except EOFError:
         pass
-    values: dict[str, str | None]
-    if choice == "1":
-        values = {"OPENAI_API_KEY": getpass.getpass("API key: ").strip()}
-    elif int(choice) == len(labels):
-        url, model = console.ask("Base URL: "), console.ask("Model: ")
-        key = getpass.getpass("API key, if it needs one: ").strip() or None
-        values = {
-            "OPENAI_BASE_URL": url,
-            "DEFAULT_MODEL": model,
-            "SWARMDESK_API": "chat",
-            "OPENAI_API_KEY": key,
-        }
-    elif int(choice) == len(labels) - 1:
-        values = {"DEFAULT_MODEL": "local"}
-    else:
-        _, url, model = servers[int(choice) - 2]
-        values = {"OPENAI_BASE_URL": url, "DEFAULT_MODEL": model, "SWARMDESK_API": "chat"}
-    update_env(settings.env_file, values)
-    console.tell(f"Saved in {settings.env_file}.")
+    screen.say("Run swarmdesk again when you are ready.", "quiet")
+    return None
 
 
-def who_sees_data(settings: Settings) -> str:
-    return (
-        f"Your messages, and all that the agents read, go to {model_spec(settings).provider}. "
+def introduce(screen: Screen, settings: Settings) -> None:
+    """Said until the first message is sent, however the keys were set."""
+    spec = model_spec(settings)
+    model = (
+        "The model runs on this machine, so no provider sees your messages."
+        if spec.api == "local"
+        else f"Your messages, and all that the agents read, go to {spec.provider}."
+    )
+    apps = (
         "Composio holds the sign-ins of apps that you connect, and sees what passes through them."
     )
+    screen.say(f"{model} {apps} Search engines and sites see what is looked up.", "quiet")
+    screen.gap()
+    if settings.practice:
+        screen.say("All here is made up, and nothing is really sent. Try “Go through my inbox”.")
+    elif not settings.get("COMPOSIO_API_KEY"):
+        screen.say("/connect adds your mail, calendar and Slack.")
+        screen.say("To try a made-up office first, start with --practice.")
+    screen.gap()
+
+
+def choose_model(screen: Screen, settings: Settings) -> bool:
+    """Whether a model was chosen, checked and saved."""
+    running = screen.wait("Looking for model servers", lambda: running_models(settings))
+    choices: list[tuple[str, str, Callable[[], Values | None]]] = [
+        ("OpenAI", f"{DEFAULT_MODEL}, with your key", partial(_openai, screen, settings)),
+        *(
+            (model, f"running in {name}", partial(_server_values, url, model))
+            for name, url, model in running
+        ),
+        (
+            "Another provider",
+            "Anthropic, Google, OpenRouter…",
+            partial(_provider, screen, settings),
+        ),
+        (
+            "On this machine",
+            f"no key; downloads {local.DEFAULT_SIZE}",
+            partial(_embedded, screen, settings),
+        ),
+        ("Another server", "any that speaks OpenAI's API", partial(_server, screen, settings)),
+    ]
+    rows = [(label, remark) for label, remark, _ in choices]
+    while (index := pick(screen, "Which model should the agents use?", rows)) is not None:
+        values = choices[index][2]()
+        if values is not None and _may_replace_key(screen, settings, values):
+            _save(screen, settings, values)
+            return True
+    return False
+
+
+def ask_for_composio_key(screen: Screen, settings: Settings) -> bool:
+    def check(candidate: Settings) -> None:
+        from swarmdesk.apps.gateway import Gateway
+
+        with contextlib.closing(Gateway(candidate)) as gateway:
+            gateway.accounts()
+
+    screen.say("Apps connect through Composio, which holds their sign-ins and sees their data.")
+    screen.say("Get a key at https://platform.composio.dev", "quiet")
+    if values := _checked_key(screen, settings, "COMPOSIO_API_KEY", {}, check):
+        _save(screen, settings, values)
+    return bool(values)
+
+
+def start_embedded_model(keyboard: Keyboard, settings: Settings) -> None:
+    """With the terminal as it was, since installing and downloading draw their own progress."""
+    out = keyboard.stdout
+    print("  Loading the model…", file=out, flush=True)
+    with keyboard.input.cooked_mode(), contextlib.redirect_stderr(out):
+        local.serve(settings, model_spec(settings))
+    print(file=out, flush=True)
+
+
+def running_models(settings: Settings) -> list[tuple[str, str, str]]:
+    """The server's name, its URL and the model, for all that SWARMDESK_MODEL_SERVERS offer."""
+    listed = settings.get("SWARMDESK_MODEL_SERVERS") or MODEL_SERVERS
+    servers = re.findall(r"\s*(?:([^,=]+)=)?\s*(https?://[^,\s]+)", listed)
+    with ThreadPoolExecutor() as pool:
+        offers = list(pool.map(_models_at, [url for _, url in servers]))
+    return [
+        (name or url, url, model)
+        for (name, url), models in zip(servers, offers, strict=True)
+        for model in models
+    ]
+
+
+def _models_at(url: str) -> list[str]:
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with direct.open(f"{url.rstrip('/')}/models", timeout=_PROBE_SECONDS) as reply:
+            names = [str(each["id"]) for each in json.loads(reply.read(_LONGEST_LIST))["data"]]
+    except (OSError, HTTPException, ValueError, KeyError, TypeError):
+        return []  # Nothing listens there, or something that serves no models.
+    return [name for name in names if "embed" not in name.lower() and name.isprintable()]
+
+
+def _choose_apps(screen: Screen, settings: Settings) -> bool:
+    rows = [
+        ("Try the practice office", "made up; no account needed"),
+        ("Connect my own", "needs a Composio key"),
+        ("Not now", "files and the web still work"),
+    ]
+    while (index := pick(screen, "And your mail, calendar and Slack?", rows)) == 1:
+        if ask_for_composio_key(screen, settings):
+            screen.say("Next, sign in with /connect gmail, googlecalendar or slack.")
+            screen.gap()
+            break
+    return index == 0
+
+
+def _openai(screen: Screen, settings: Settings) -> Values | None:
+    values = {**_NO_SERVER, "DEFAULT_MODEL": DEFAULT_MODEL}
+    if settings.get("OPENAI_API_KEY") and not settings.get("OPENAI_BASE_URL"):
+        return values
+    screen.say("Get a key at https://platform.openai.com/api-keys", "quiet")
+    return _checked_key(screen, settings, "OPENAI_API_KEY", values, _check_server)
+
+
+def _provider(screen: Screen, settings: Settings) -> Values | None:
+    rows = [(name, model or "any that LiteLLM knows") for name, model in PROVIDERS.items()]
+    if (index := pick(screen, "Which provider?", rows)) is None:
+        return None
+    model = list(PROVIDERS.values())[index]
+    while model := (
+        ask_text(screen.keyboard, "Model:", default=model, hint="provider/model") or ""
+    ):
+        if named := re.fullmatch(r"(\w+)/\S+", model := model.strip()):
+            variable = f"{named[1].upper()}_API_KEY"
+            values = {**_NO_SERVER, "DEFAULT_MODEL": model}
+            check = partial(_check_provider, variable)
+            return _checked_key(screen, settings, variable, values, check)
+        screen.complain("Write it as provider/model, such as groq/openai/gpt-oss-120b.")
+    return None
+
+
+def _embedded(screen: Screen, settings: Settings) -> Values | None:
+    values: Values = {"DEFAULT_MODEL": "local"}
+    try:
+        start_embedded_model(screen.keyboard, _with(settings, values))
+    except SwarmdeskError as error:
+        screen.complain(str(error))
+        return None
+    return values
+
+
+def _server(screen: Screen, settings: Settings) -> Values | None:
+    url = ask_text(screen.keyboard, "Address:", hint="such as http://localhost:8000/v1")
+    model = url and ask_text(screen.keyboard, "Model:", hint="as the server names it")
+    if not url or not model:
+        return None
+    values = _server_values(url.strip(), model.strip())
+    return _checked_key(screen, settings, "OPENAI_API_KEY", values, _check_server, optional=True)
+
+
+def _server_values(url: str, model: str) -> Values:
+    # The key is always replaced, or OpenAI's would be sent to this server.
+    route = {"OPENAI_BASE_URL": url, "SWARMDESK_API": "chat"}
+    return {**route, "DEFAULT_MODEL": model, "OPENAI_API_KEY": None}
+
+
+def _checked_key(
+    screen: Screen,
+    settings: Settings,
+    variable: str,
+    values: Values,
+    check: Callable[[Settings], None],
+    *,
+    optional: bool = False,
+) -> Values | None:
+    """Ask until a key passes its check, or the user backs out. Nothing is saved here."""
+    hint = "Enter if it needs none" if optional else "paste it here"
+    while (
+        key := ask_text(screen.keyboard, f"{variable}:", hint=f"{hint}; Esc goes back", secret=True)
+    ) is not None:
+        key = key.strip().removeprefix(f"{variable}=").strip("'\"")
+        if not key and not optional:
+            break
+        candidate = _with(settings, chosen := {**values, variable: key or None})
+        try:
+            if not re.fullmatch(r"[!-~]*", key):
+                raise UsageError("That holds a character that no key has. Paste it again.")
+            screen.wait("Checking", partial(check, candidate))
+        except SwarmdeskError as error:
+            screen.complain(candidate.masker.text(str(error)))
+        else:
+            return chosen
+    return None
+
+
+def _check_server(settings: Settings) -> None:
+    from swarmdesk.models.probe import probe
+
+    # A server that lists no models has proved nothing, and its address may lack the /v1.
+    if not probe(spec := model_spec(settings)):
+        asyncio.run(_greet(spec, settings))
+
+
+def _check_provider(variable: str, settings: Settings) -> None:
+    settings.export()  # LiteLLM looks there for the provider's address.
+    asyncio.run(_greet(model_spec(settings, api="litellm", key=settings.get(variable)), settings))
+
+
+async def _greet(spec: ModelSpec, settings: Settings) -> None:
+    """The one check that every provider allows: a request of a few tokens."""
+    from swarmdesk.models.provider import Provider
+    from swarmdesk.models.wire import ModelRequest
+
+    request = ModelRequest(instructions="Say OK.", items=[{"role": "user", "content": "Hello."}])
+    provider = Provider(spec, settings)
+    try:
+        await provider.ask(request, lambda _text: None)
+    finally:
+        await provider.close()
+
+
+def _with(settings: Settings, values: Mapping[str, str | None]) -> Settings:
+    """The settings as they would be with these values, whichever source holds them now."""
+
+    def without(source: Mapping[str, str]) -> dict[str, str]:
+        return {name: value for name, value in source.items() if name not in values}
+
+    return replace(
+        settings,
+        overrides=without(settings.overrides) | {k: v for k, v in values.items() if v},
+        environment=without(settings.environment),
+        env_values=without(settings.env_values),
+    )
+
+
+def _may_replace_key(screen: Screen, settings: Settings, values: Values) -> bool:
+    saved = settings.env_values.get("OPENAI_API_KEY")
+    if saved is None or values.get("OPENAI_API_KEY", saved) == saved:
+        return True
+    return confirm(screen, "This replaces the saved OPENAI_API_KEY. Go on?")
+
+
+def _save(screen: Screen, settings: Settings, values: Values) -> None:
+    update_env(settings.env_file, values)
+    logs.attach(settings.with_overrides({name: value for name, value in values.items() if value}))
+    saved = plain(f"Saved in {short_path(settings.env_file)}, which only you can read.")
+    screen.print(screen.wrap(saved, Text("  ✓ ", "good")))
+    for name, value in values.items():
+        if settings.environment.get(name, "").strip() not in ("", value):
+            screen.say(f"{name} is also set in your shell, and that wins. Unset it.", "warning")
+    screen.gap()

@@ -1,0 +1,129 @@
+"""Asking for the decisions that a turn waits for."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rich.text import Text
+
+from swarmdesk.core.errors import UsageError
+from swarmdesk.core.text import one_line
+from swarmdesk.interfaces.terminal.cards import card
+from swarmdesk.interfaces.terminal.editing import edit
+from swarmdesk.interfaces.terminal.prompt import ask_text
+from swarmdesk.interfaces.terminal.questions import ESCAPE, choose
+from swarmdesk.interfaces.terminal.screen import Screen
+from swarmdesk.runtime.desk import Desk
+from swarmdesk.store.records import Approval
+
+_EFFECTS = {
+    "r": ("read", "only reads"),
+    "u": ("edit", "makes private changes that can be undone"),
+    "x": ("run", "runs code"),
+    "s": ("send", "sends, or cannot be undone"),
+}
+
+
+class Approvals:
+    def __init__(self, screen: Screen, desk: Desk) -> None:
+        self._screen = screen
+        self._desk = desk
+
+    def ask(self, ids: Sequence[str]) -> bool:
+        """Show them all, and record the answers. False if the user leaves any for later."""
+        screen = self._screen
+        waiting = [each for each in map(self._desk.store.approval, ids) if each.status == "pending"]
+        several = len(waiting) > 1
+        places = [f"{n} of {len(waiting)}" if several else "" for n in range(1, len(waiting) + 1)]
+        cards = [card(screen, *pair) for pair in zip(waiting, places, strict=True)]
+        for lines in cards:
+            screen.print([Text(), *lines, Text()])
+        if several and (answer := self._ask_all(waiting)) != "o":
+            return answer != ESCAPE
+        for approval, place, lines in zip(waiting, places, cards, strict=True):
+            if several and self._is_open(approval):
+                screen.print([Text(), *lines, Text()])
+            if not self._ask_one(approval, f"Allow {place}?" if several else "Allow?"):
+                return False
+        return True
+
+    def _ask_all(self, waiting: Sequence[Approval]) -> str | None:
+        options = {"y": "allow all", "o": "one by one", "n": "deny all", ESCAPE: "later"}
+        while True:
+            answer = choose(
+                self._screen,
+                f"Allow these {len(waiting)}?",
+                options,
+                moot=lambda: not all(map(self._is_open, waiting)),
+            )
+            if answer not in ("y", "n"):
+                return answer or "o"
+            reason = self._reason() if answer == "n" else ""
+            if reason is not None:
+                for approval in waiting:
+                    self._decide(approval, approve=answer == "y", reason=reason or None)
+                said = "Allowed all" if answer == "y" else "Denied all"
+                self._tell(f"{said} {len(waiting)}. {reason}")
+                return answer
+
+    def _ask_one(self, approval: Approval, question: str) -> bool:
+        options = {"y": "once", "a": "always", "e": "edit", "n": "deny"}
+        if approval.rule:
+            self._screen.say(f"“Always” saves the rule {one_line(approval.rule)}", "quiet")
+        else:
+            del options["a"]
+        if approval.undeclared:
+            options["c"] = "classify this tool"
+        options[ESCAPE] = "later"
+        while True:
+            answer = choose(
+                self._screen, question, options, moot=lambda: not self._is_open(approval)
+            )
+            if answer == ESCAPE:
+                return False
+            if answer is None:
+                self._tell(f"Already {self._desk.store.approval(approval.id).status} elsewhere.")
+                return True
+            if chosen := self._decision(approval, answer):
+                said, decision = chosen
+                if self._decide(approval, **decision):
+                    self._tell(said)
+                if not self._is_open(approval):
+                    return True
+
+    def _decision(self, approval: Approval, key: str) -> tuple[str, dict[str, Any]] | None:
+        """What to tell the user and the desk, or None if they backed out of a second step."""
+        if key == "y":
+            return "Allowed once.", {"approve": True}
+        if key == "a":
+            return "Allowed, and the rule is saved.", {"approve": True, "always": True}
+        if key == "e" and (arguments := edit(self._screen, approval)) is not None:
+            return "Allowed as edited.", {"approve": True, "arguments": arguments}
+        if key == "n" and (reason := self._reason()) is not None:
+            return f"Denied. {reason}", {"approve": False, "reason": reason or None}
+        if key == "c":
+            question = f"Allow it, and remember that {one_line(approval.name)}…"
+            options = {key: meaning for key, (_, meaning) in _EFFECTS.items()} | {ESCAPE: "back"}
+            if (answer := choose(self._screen, question, options)) in _EFFECTS:
+                effect = _EFFECTS[str(answer)][0]
+                return f"Allowed, and saved as “{effect}”.", {"approve": True, "effect": effect}
+        return None
+
+    def _reason(self) -> str | None:
+        hint = "what to do instead, or just Enter"
+        reason = ask_text(self._screen.keyboard, "Why not?", hint=hint)
+        return reason and reason.strip()
+
+    def _decide(self, approval: Approval, **decision: Any) -> bool:
+        try:
+            self._desk.decide(approval.id, **decision)
+        except UsageError as error:
+            self._screen.complain(str(error))
+            return False
+        return True
+
+    def _is_open(self, approval: Approval) -> bool:
+        return self._desk.store.approval(approval.id).status == "pending"
+
+    def _tell(self, text: str) -> None:
+        self._screen.say(text, "accent")
+        self._screen.gap()

@@ -1,0 +1,172 @@
+"""Opening the chat: the prompt comes first, and all that is slow loads behind it."""
+
+import argparse
+import contextlib
+import io
+import queue
+import sys
+import threading
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, TextIO
+
+from prompt_toolkit import print_formatted_text
+from prompt_toolkit.formatted_text import FormattedText
+
+import swarmdesk
+from swarmdesk.core.settings import Settings, load_settings
+from swarmdesk.core.text import one_line
+from swarmdesk.interfaces import console, logs
+from swarmdesk.interfaces.terminal.completion import ChatCompleter
+from swarmdesk.interfaces.terminal.keyboard import Keyboard
+from swarmdesk.interfaces.terminal.prompt import STYLE, Prompt
+from swarmdesk.interfaces.terminal.state import State, short_path
+from swarmdesk.models.spec import is_configured
+
+if TYPE_CHECKING:
+    from swarmdesk.interfaces.terminal.session import Session
+
+HISTORY_FILE = "history"
+
+
+def open_chat(arguments: argparse.Namespace) -> int:
+    keyboard = Keyboard(sys.stdin, console.stdout())
+    settings = _settings(arguments)
+    with keyboard.captured():
+        _greet(keyboard, None if arguments.practice else settings)
+        is_new = not (settings.home / HISTORY_FILE).exists()
+        if not is_configured(settings):
+            from swarmdesk.interfaces import first_start
+
+            if (practice := first_start.welcome(keyboard, settings)) is None:
+                return 0
+            arguments.practice |= practice
+            settings = _settings(arguments)
+        if settings.model.partition("/")[0] == "local":
+            from swarmdesk.interfaces import first_start
+
+            first_start.start_embedded_model(keyboard, settings)
+
+        state = State.of(arguments, settings)
+        prompt = Prompt(keyboard, ChatCompleter(settings.workspace), settings.home / HISTORY_FILE)
+        prompt.status, prompt.on_shift_tab = state.status, state.next_mode
+        with _catching_prints() as printed:
+            backstage = _Backstage(arguments, keyboard, prompt, state, printed, is_new)
+            with contextlib.suppress(EOFError):
+                backstage.converse()
+            backstage.close()
+    if state.started:
+        flags = " --practice" if arguments.practice else ""
+        console.tell(f"  To go on later: swarmdesk --thread {state.thread}{flags}")
+    return 0
+
+
+class _Backstage:
+    """Builds the session in a thread of its own, once the prompt is on the screen."""
+
+    def __init__(
+        self,
+        arguments: argparse.Namespace,
+        keyboard: Keyboard,
+        prompt: Prompt,
+        state: State,
+        printed: "Printed",
+        is_new: bool,
+    ) -> None:
+        self._prompt = prompt
+        self._opens_thread = state.thread is not None
+        self._built: queue.SimpleQueue[Session | Exception] = queue.SimpleQueue()
+        self._session: Session | None = None
+        self._thread = threading.Thread(
+            target=self._build, args=(arguments, keyboard, state, printed, is_new), daemon=True
+        )
+
+    def converse(self) -> None:
+        text = None if self._opens_thread else self._prompt.read(when_shown=self._start)
+        self._start()
+        self._session = session = self._ready()
+        session.begin()
+        while True:
+            session.handle(text)
+            text = self._prompt.read()
+
+    def close(self) -> None:
+        # An interpreter that ends in the middle of an import can crash, so that is waited for.
+        if self._thread.ident is not None:
+            session = self._session or self._ready()
+            session.closing = True
+            self._thread.join()
+            session.desk.close()
+
+    def _start(self) -> None:
+        if self._thread.ident is None:
+            self._thread.start()
+
+    def _ready(self) -> "Session":
+        if isinstance(built := self._built.get(), Exception):
+            raise built
+        return built
+
+    def _build(
+        self,
+        arguments: argparse.Namespace,
+        keyboard: Keyboard,
+        state: State,
+        printed: "Printed",
+        is_new: bool,
+    ) -> None:
+        try:
+            from swarmdesk.interfaces.terminal.session import Session
+
+            session = Session(arguments, keyboard, self._prompt, state, printed.take, is_new=is_new)
+        except Exception as error:
+            self._built.put(error)
+            self._prompt.wake()
+        else:
+            self._built.put(session)
+            self._prompt.wake()
+            session.warm_up()
+
+
+class Printed(io.TextIOBase):
+    """What tools, libraries and --verbose print, kept until it can be shown between frames."""
+
+    def __init__(self, real: TextIO) -> None:
+        self._real = real
+        self._text = ""
+        self._lock = threading.Lock()
+
+    def write(self, text: str) -> int:
+        with self._lock:
+            self._text = (self._text + text)[-20_000:]
+        return len(text)
+
+    def fileno(self) -> int:
+        return self._real.fileno()
+
+    def take(self) -> list[str]:
+        with self._lock:
+            whole, _, self._text = self._text.rpartition("\n")
+        return [line for line in logs.masked(whole).split("\n") if line.strip()]
+
+
+@contextlib.contextmanager
+def _catching_prints() -> Iterator[Printed]:
+    real = sys.stdout, sys.stderr
+    sys.stdout = sys.stderr = printed = Printed(sys.stderr)
+    try:
+        yield printed
+    finally:
+        sys.stdout, sys.stderr = real
+
+
+def _settings(arguments: argparse.Namespace) -> Settings:
+    overrides = {"DEFAULT_MODEL": arguments.model} if arguments.model else {}
+    settings = load_settings(arguments.agency, arguments.workspace, overrides)
+    logs.attach(settings)
+    return settings
+
+
+def _greet(keyboard: Keyboard, settings: Settings | None) -> None:
+    place = one_line(short_path(settings.workspace)) if settings else "practice office"
+    banner = [("bold", "\n  Swarmdesk"), ("class:quiet", f" {swarmdesk.__version__} · {place}\n")]
+    print_formatted_text(FormattedText(banner), style=STYLE, output=keyboard.output)

@@ -1,0 +1,126 @@
+"""Following one turn on the screen, from its start to its cost."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from swarmdesk.core import events
+from swarmdesk.interfaces.terminal.activity import Activity
+from swarmdesk.interfaces.terminal.approvals import Approvals
+from swarmdesk.interfaces.terminal.keyboard import is_escape
+from swarmdesk.interfaces.terminal.questions import draft_line
+from swarmdesk.interfaces.terminal.screen import FRAME_SECONDS, Screen, in_background
+from swarmdesk.runtime.desk import Desk
+from swarmdesk.runtime.turn import Turn
+
+_STOP_SECONDS = 3.0
+
+
+class Follower:
+    """Starts a turn in the background, since that can take seconds, and draws its events."""
+
+    def __init__(
+        self,
+        screen: Screen,
+        desk: Desk,
+        *,
+        is_news: Callable[[events.Event], bool],
+        printed: Callable[[], list[str]],
+    ) -> None:
+        self.turn: Turn | None = None
+        self._screen = screen
+        self._desk = desk
+        self._is_news = is_news
+        self._printed = printed
+        self._activity = Activity(screen)
+        self._events: queue.SimpleQueue[events.Event] = queue.SimpleQueue()
+        self._stopping = threading.Event()
+        self._give_up_at = float("inf")
+        self._asked = False
+
+    def follow(
+        self,
+        prepare: Callable[[], object],
+        start: Callable[[], Turn],
+        earlier: Sequence[events.Event] = (),
+    ) -> events.RunFinished | None:
+        """None if it was stopped before it began, or would not stop. `earlier` is its past."""
+        for event in earlier:
+            if not isinstance(event, events.Notice):
+                self._activity.take(event)
+        if earlier:
+            self._activity.pause(earlier[-1].time)
+        feeding = in_background(lambda: self._feed(prepare, start))
+        ending = None
+        try:
+            while ending is None and time.monotonic() < self._give_up_at:
+                if feeding.done() and self._events.empty():
+                    feeding.result()
+                    break
+                try:
+                    ending = self._step()
+                except KeyboardInterrupt:
+                    self._stop()
+        except BaseException:
+            if (
+                self.turn
+            ):  # The terminal has gone, or drawing failed. What waits must go on waiting.
+                self.turn.detach()
+            raise
+        finally:
+            self._screen.clear()
+        self._screen.print(self._activity.close(ending))
+        if ending is None and self.turn:
+            self._screen.complain(f"A tool would not stop. See `swarmdesk log {self.turn.thread}`.")
+        if self._asked or ending is None or ending.status != "done":
+            self._screen.keyboard.unsend()
+        return ending
+
+    def _feed(self, prepare: Callable[[], object], start: Callable[[], Turn]) -> None:
+        prepare()
+        if self._stopping.is_set():
+            return
+        self.turn = start()
+        if self._stopping.is_set():
+            self.turn.cancel()
+        for event in self.turn:
+            self._events.put(event)
+
+    def _step(self) -> events.RunFinished | None:
+        screen, activity = self._screen, self._activity
+        for line in self._printed():
+            activity.note(line, "quiet")
+        while not self._events.empty():
+            event = self._events.get()
+            if self._is_news(event):
+                activity.take(event)
+            if isinstance(event, events.RunFinished):
+                return event
+            if isinstance(event, events.DecisionsNeeded) and not self._stopping.is_set():
+                self._ask(event)
+        state = "Stopping" if self._stopping.is_set() else "" if self.turn else "Starting"
+        final, live = activity.frame(state)
+        screen.show([*live, draft_line(screen)] if screen.keyboard.typed else live, after=final)
+        if is_escape(keys := screen.keyboard.poll(FRAME_SECONDS)):
+            self._stop()
+        else:
+            screen.keyboard.hold(keys)
+        return None
+
+    def _ask(self, event: events.DecisionsNeeded) -> None:
+        assert self.turn is not None
+        self._asked = True
+        self._screen.clear()
+        self._screen.print(self._activity.frame()[0])
+        if Approvals(self._screen, self._desk).ask(event.approval_ids):
+            self._activity.unpause(time.time())
+        else:
+            self.turn.detach()
+
+    def _stop(self) -> None:
+        self._stopping.set()
+        if self.turn:
+            self.turn.cancel()
+        patience = _STOP_SECONDS if self.turn else 0
+        self._give_up_at = min(self._give_up_at, time.monotonic() + patience)

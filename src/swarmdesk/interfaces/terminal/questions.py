@@ -1,0 +1,117 @@
+"""Questions that take one key, and lists to pick from."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+from prompt_toolkit.keys import Keys
+from rich.text import Text
+
+from swarmdesk.interfaces.terminal.keyboard import ENTER, is_escape
+from swarmdesk.interfaces.terminal.screen import FRAME_SECONDS, Screen, brief, plain
+
+ESCAPE = "esc"
+# Less than anyone needs to read a question, and more than the gap between two keys of a word.
+SETTLE_SECONDS = 0.4
+_MOST_ROWS = 10
+
+
+def choose(
+    screen: Screen,
+    question: str,
+    options: Mapping[str, str],
+    *,
+    moot: Callable[[], bool] = lambda: False,
+) -> str | None:
+    """The key of one option, or ESCAPE. None once `moot` says that no answer is needed.
+
+    A key counts only if it comes alone, after a pause, and outside any sentence that the user
+    was typing. All others are kept for the prompt.
+    """
+    keyboard = screen.keyboard
+    last_key = time.monotonic()
+    try:
+        while not moot():
+            listening = not keyboard.mid_sentence and time.monotonic() - last_key > SETTLE_SECONDS
+            if keyboard.mid_sentence:
+                note = "You were typing. Press Enter to set that aside, then answer."
+                screen.show([*screen.wrap(Text(note, "warning")), draft_line(screen)])
+            else:
+                screen.show(_legend(screen, question, options) if listening else [Text()])
+            keys = keyboard.poll(FRAME_SECONDS)
+            if listening and is_escape(keys):
+                return ESCAPE
+            alone = keys and all(press.key in ENTER for press in keys[1:])
+            if listening and alone and (key := keys[0].key.lower()) in options:
+                return key
+            if keys:
+                keyboard.hold(keys)
+                last_key = time.monotonic()
+    finally:
+        screen.clear()
+    return None
+
+
+def confirm(screen: Screen, question: str) -> bool:
+    return choose(screen, question, {"y": "yes", "n": "no"}) == "y"
+
+
+def pick(
+    screen: Screen, title: str, rows: Sequence[tuple[str, str]], *, start: int = 0
+) -> int | None:
+    """The index of a row, each a label and a remark. None if the user backs out."""
+    at, number = start, ""
+    try:
+        while True:
+            screen.show(_menu(screen, title, rows, at))
+            if is_escape(keys := screen.keyboard.poll(FRAME_SECONDS)):
+                return None
+            for position, press in enumerate(keys):
+                if press.key in ENTER:
+                    screen.keyboard.unread(keys[position + 1 :])
+                    return at
+                if press.key == Keys.ControlD:
+                    return None
+                if press.key in (Keys.Up, Keys.ControlP, Keys.Down, Keys.ControlN):
+                    step = -1 if press.key in (Keys.Up, Keys.ControlP) else 1
+                    at, number = (at + step) % len(rows), ""
+                elif press.key.isdecimal():
+                    longer = number + press.key
+                    number = longer if int(longer) <= len(rows) else press.key
+                    at = int(number) - 1 if 0 < int(number) <= len(rows) else at
+    finally:
+        screen.clear()
+
+
+def draft_line(screen: Screen) -> Text:
+    typed = screen.keyboard.typed.replace("\n", " ⏎ ")
+    return Text.assemble(("› ", "key"), plain(typed[-(screen.width - 4) :]))
+
+
+def _legend(screen: Screen, question: str, options: Mapping[str, str]) -> list[Text]:
+    lines = screen.wrap(plain(question, "bold"))
+    for key, label in options.items():
+        option = Text.assemble((key, "key"), " ", plain(label))
+        if lines[-1].cell_len + option.cell_len + 3 <= screen.width:
+            lines[-1].append("   ").append(option)
+        else:
+            lines += screen.wrap(option)
+    return lines
+
+
+def _menu(screen: Screen, title: str, rows: Sequence[tuple[str, str]], at: int) -> list[Text]:
+    room = min(_MOST_ROWS, screen.height - 4)
+    first = max(0, min(at - room // 2, len(rows) - room))
+    labels = [brief(label) for label, _ in rows]
+    remarks = [brief(remark, "quiet") for _, remark in rows]
+    spare = screen.width - 9 - max(remark.cell_len for remark in remarks)
+    column = min(max(label.cell_len for label in labels), max(spare, screen.width // 2))
+    lines = [Text.assemble("  ", brief(title, "bold"))]
+    for index in range(first, min(first + room, len(rows))):
+        label, here = labels[index], index == at
+        label.truncate(column, overflow="ellipsis", pad=True)
+        label.stylize("key" if here else "")
+        number = (f"{index + 1:>{len(str(len(rows)))}} ", "quiet")
+        pointer = ("  › " if here else "    ", "key")
+        lines.append(Text.assemble(pointer, number, label, "  ", remarks[index]))
+    place = f"{at + 1} of {len(rows)} · " if len(rows) > room else ""
+    return [*lines, Text(f"  {place}↑↓ or a number, then Enter · Esc goes back", "quiet")]
