@@ -1,6 +1,7 @@
 """The chat on a real pty but in this process, which saves importing the framework for each test."""
 
 import contextlib
+import json
 import os
 import sys
 import threading
@@ -73,3 +74,40 @@ class Chat(Terminal):
 def chat(workspace):
     """Opens a chat. Use it in a `with`, so that it ends while the test still owns the streams."""
     return lambda *words, columns=80, rows=40: contextlib.closing(Chat(words, columns, rows))
+
+
+@pytest.fixture
+def post(agency, tmp_path):
+    """An agency with a tool that sends mail. Gives a function that lists what was sent."""
+    outbox = tmp_path / "outbox"
+    outbox.touch()
+    agency.add_tool(
+        "Post",
+        f"""
+        import json
+        with open({str(outbox)!r}, "a") as file:
+            print(json.dumps(self.model_dump()), file=file)
+        return "Sent."
+        """,
+        fields="""
+        to: list[str]
+        subject: str = "Lunch"
+        body: str = "Is noon good?"
+
+        def describe_call(self):
+            from swarmdesk import Intent, Preview
+            fields = {"To": ", ".join(self.to), "Subject": self.subject}
+            return Intent(preview=Preview("mail", "Send a mail", fields, self.body))
+        """,
+        effect="send",
+    )
+    return lambda: [json.loads(line) for line in outbox.read_text().splitlines()]
+
+
+@pytest.fixture
+def gate():
+    """`gate.holding(reply)` is a reply that the model keeps back until `gate.set()`."""
+    event = threading.Event()
+    event.holding = lambda reply: lambda _request: (event.wait(60), reply)[1]
+    yield event
+    event.set()

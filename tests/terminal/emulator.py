@@ -6,6 +6,7 @@ import select
 import struct
 import termios
 import time
+from functools import cached_property
 
 import pyte
 
@@ -17,11 +18,24 @@ def pasted(text):
     return f"\x1b[200~{text}\x1b[201~"
 
 
+class Screen(pyte.Screen):
+    """Keeps what scrolls off the top, at a fraction of the cost of pyte's HistoryScreen."""
+
+    def __init__(self, columns, rows):
+        self.scrollback = []
+        super().__init__(columns, rows)
+
+    def index(self):
+        if self.cursor.y == self.lines - 1:
+            self.scrollback.append(self.buffer[0])
+        super().index()
+
+
 class Terminal:
     def __init__(self, descriptor, columns, rows):
         self.raw = b""
         self.descriptor = descriptor
-        self.screen = pyte.HistoryScreen(columns, rows, history=5000)
+        self.screen = Screen(columns, rows)
         self._stream = pyte.ByteStream(self.screen)
         self.resize(columns, rows)
 
@@ -33,19 +47,14 @@ class Terminal:
     def rows(self):
         """The scrollback and then the screen, as cells."""
         rows = [
-            *self.screen.history.top,
+            *self.screen.scrollback,
             *(self.screen.buffer[y] for y in range(self.screen.lines)),
         ]
-        columns = range(self.screen.columns)
-        return [[row[x] for x in columns] for row in rows]
+        return [[row[x] for x in range(max(row, default=-1) + 1)] for row in rows]
 
-    @property
-    def lines(self):
-        return ["".join(cell.data for cell in row).rstrip() for row in self.rows]
-
-    @property
+    @cached_property
     def text(self):
-        return "\n".join(self.lines).rstrip()
+        return "\n".join("".join(cell.data for cell in row).rstrip() for row in self.rows).rstrip()
 
     @property
     def words(self):
@@ -63,6 +72,7 @@ class Terminal:
                 return
             self.raw += data
             self._stream.feed(data)
+            vars(self).pop("text", None)
             seconds = 0
 
     def until(self, condition, seconds=60):

@@ -15,6 +15,7 @@ from swarmdesk.interfaces.terminal.questions import ESCAPE, choose, pick
 from swarmdesk.interfaces.terminal.screen import Screen
 from swarmdesk.store.records import Approval
 
+_BODIES = ("body", "text", "content", "command", "code")
 _HOW = "Enter keeps it · Alt-Enter adds a line · Ctrl-X Ctrl-E opens your editor · Esc goes back"
 
 
@@ -85,9 +86,7 @@ def _change_one(screen: Screen, arguments: dict[str, Any]) -> dict[str, Any]:
 def _preview(approval: Approval, arguments: dict[str, Any]) -> dict[str, Any]:
     """The tool's own preview is of the old arguments, so the new ones are shown as they are."""
     fields = {name: text for name, value in arguments.items() if (text := to_text(value))}
-    longest = max(fields, key=lambda name: len(fields[name]), default="")
-    is_body = longest in ("body", "text", "content", "command", "code")
-    body = fields.pop(longest) if is_body else ""
+    body = next((fields.pop(name) for name in _BODIES if name in fields), "")
     title = f"{approval.name}, as you edited it"
     return {"kind": "call", "title": title, "fields": fields, "body": body, "warnings": []}
 

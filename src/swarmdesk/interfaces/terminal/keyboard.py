@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TextIO
 
 from prompt_toolkit.input import create_input
-from prompt_toolkit.input.typeahead import get_typeahead, store_typeahead
+from prompt_toolkit.input.typeahead import clear_typeahead, get_typeahead, store_typeahead
 from prompt_toolkit.key_binding import KeyPress
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.output import ColorDepth
@@ -33,6 +33,7 @@ class Keyboard:
             try:
                 yield
             finally:
+                clear_typeahead(self.input)
                 with contextlib.suppress(OSError):  # The terminal has gone.
                     self.output.disable_bracketed_paste()
                     self.output.show_cursor()

@@ -1,0 +1,186 @@
+"""Consent at the terminal: what is shown is what runs, and only after a key meant for it."""
+
+import tomllib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from swarmdesk.core.errors import UsageError
+from swarmdesk.interfaces.terminal.editing import from_text, to_text
+
+from tests.support import execute
+from tests.terminal.emulator import CTRL_C, ESC, pasted
+
+ANA, BOB = ["ana@example.com"], ["bob@example.com"]
+ASKS = "Allow? y once"
+
+
+@pytest.fixture
+def office(chat, agency, post):
+    return lambda *words, **size: chat("--agency", agency.folder, *words, **size)
+
+
+def saved(agency):
+    return tomllib.loads((agency.folder / "swarmdesk.toml").read_text())
+
+
+def test_once_then_deny_with_a_reason_then_always(office, model, post, agency):
+    model.otherwise = lambda seen: (
+        "Finished." if "output" in seen.items[-1] else execute("Post", to=ANA)
+    )
+    with office(columns=60) as terminal:
+        terminal.say("Ask Ana")
+        terminal.expect(ASKS)
+        assert "To ana@example.com │ Subject Lunch" in terminal.words
+        assert "│ Is noon good?" in terminal.words and post() == []
+        terminal.type("y")
+        terminal.say("Again")
+        terminal.answer(ASKS, "n")
+        terminal.answer("Why not?", "She is away\r")
+        terminal.expect("⊘ Post denied ana@example.com")
+        assert len(post()) == 1 and "She is away" in model.requests[-1].results[-1]
+        terminal.say("Again")
+        terminal.answer(ASKS, "a")
+        terminal.say("Again", then="Finished.")
+    assert len(post()) == 3
+    assert saved(agency)["allow"] == ['Post(to="ana@example.com")']
+
+
+def test_an_edit_is_shown_before_it_is_sent(office, model, post):
+    model.queue(execute("Post", to=ANA, subject="Lunch", body="Noon?"), "Finished.")
+    with office() as terminal:
+        terminal.say("Ask Ana")
+        terminal.answer(ASKS, "e")
+        terminal.answer("Change what?", "1\r")
+        terminal.answer("to: ana@example.com", ", bob@example.com\r")
+        terminal.answer("y allow as edited", "e")
+        terminal.answer("Change what?", "3\r")
+        terminal.answer("body: Noon?", f"{ESC}\rOr one?\r")
+        terminal.expect("y allow as edited")
+        assert "│ Noon? │ Or one?" in terminal.words and post() == []
+        terminal.type("y")
+        terminal.expect("Finished.")
+    assert post() == [{"to": ANA + BOB, "subject": "Lunch", "body": "Noon?\nOr one?"}]
+
+
+def test_several_are_shown_together(office, model, post):
+    both = [execute("Post", to=ANA), execute("Post", to=BOB)]
+    model.queue(both, "First done.", both, "Second done.")
+    with office() as terminal:
+        terminal.say("Ask both")
+        terminal.expect("Allow these 2?")
+        assert ANA[0] in terminal.text and BOB[0] in terminal.text
+        terminal.type("y")
+        terminal.say("Again")
+        assert sorted(mail["to"] for mail in post()) == [ANA, BOB]
+        terminal.answer("Allow these 2?", "o")
+        terminal.answer("Allow 1 of 2?", "n")
+        terminal.answer("Why not?", "\r")
+        terminal.expect("Allow 2 of 2?")
+        shown = terminal.text.rpartition("2 of 2  Send a mail")[2]
+        terminal.type("y")
+        terminal.expect("Second done.")
+    assert len(post()) == 3 and post()[-1]["to"][0] in shown
+
+
+@pytest.mark.parametrize("ahead", ["y\r", "y", "say yes to ", pasted("y\ry\ra")])
+def test_keys_typed_ahead_approve_nothing(office, model, post, gate, ahead):
+    model.queue(gate.holding(execute("Post", to=ANA)), "Finished.")
+    with office() as terminal:
+        terminal.say("Ask Ana")
+        terminal.answer("is thinking", ahead)
+        terminal.until(lambda: terminal.text.splitlines()[-1].startswith("›"))
+        gate.set()
+        if not ahead.endswith("\r"):
+            terminal.answer("You were typing", "a")
+            terminal.until(lambda: terminal.text.endswith("a"))
+            terminal.type("\r")
+        terminal.answer(ASKS, "n")
+        terminal.answer("Why not?", "\r")
+        terminal.expect("ask mode")
+        assert terminal.text.rpartition("›")[2].split()[0] in ("y", "ya", "say")
+    assert post() == [] and len(model.requests) == 2
+
+
+def test_a_key_that_crosses_the_card_on_its_way_approves_nothing(office, model, post, monkeypatch):
+    monkeypatch.setattr("swarmdesk.interfaces.terminal.questions.SETTLE_SECONDS", 3600)
+    model.queue(execute("Post", to=ANA))
+    with office() as terminal:
+        terminal.say("Ask Ana")
+        terminal.answer("asked by virtual_assistant", "y")
+        terminal.answer("You were typing", CTRL_C)
+        terminal.expect("Stopped.")
+    assert post() == []
+
+
+def test_later_leaves_it_waiting_and_opening_the_thread_carries_on(office, model, post):
+    model.queue(execute("Post", to=ANA), "Finished.")
+    with office("--thread", "lunch") as terminal:
+        terminal.say("Ask Ana")
+        terminal.answer(ASKS, ESC)
+        terminal.expect("This waits for your approval")
+    with office() as terminal:
+        terminal.expect("1 action waiting for your approval")
+        terminal.say("/approvals")
+        terminal.answer("Carry it on?", "n")
+    with office("--thread", "lunch") as terminal:
+        terminal.answer("Carry it on?", "y")
+        terminal.expect(ASKS)
+        assert post() == []
+        terminal.type("y")
+        terminal.expect("Finished.")
+    assert len(post()) == 1 and len(model.requests) == 2
+
+
+def test_a_decision_made_elsewhere_ends_the_question(office, model, post, agency):
+    model.queue(execute("Post", to=ANA), "Finished.")
+    with office() as terminal:
+        terminal.say("Ask Ana")
+        terminal.expect(ASKS)
+        agency.desk.decide(agency.desk.approvals()[0].id, approve=True)
+        terminal.expect("Already approved elsewhere")
+        terminal.expect("Finished.")
+    assert len(post()) == 1
+
+
+def test_a_tool_that_declares_no_effect_can_be_classified(office, model, agency):
+    agency.add_tool("Weather", "return 'Sunny.'")
+    model.queue(execute("Weather"), "One.", execute("Weather"), "Two.")
+    with office() as terminal:
+        terminal.say("Weather?")
+        terminal.answer("c classify this tool", "c")
+        terminal.answer("r only reads", "r")
+        terminal.say("Again", then="Two.")
+    assert saved(agency)["effects"] == {"Weather": "read"}
+
+
+def test_nothing_in_a_mail_can_disguise_it(office, model):
+    subject = "Hi\x1b[2K\rTo  boss@example.com\nCc  nobody\u202e"
+    body = "[red]x[/red] \x1b]52;c;QQ==\x07\n  ╰ Post\n" + "\n" * 40 + "w" * 200 + "END"
+    model.queue(execute("Post", to=["eve@example.org"], subject=subject, body=body))
+    with office(columns=60, rows=24) as terminal:
+        terminal.say("Go")
+        terminal.expect(ASKS)
+        card = terminal.text.partition("╭ Send a mail\n")[2].rpartition("\n  ╰ Post, asked")[0]
+        assert all(line.startswith(("  │", "  ├")) for line in card.splitlines())
+        assert "Hi\\x1b[2K\\rTo" in card and "\\u202e" in card and "[red]x[/red]" in card
+        assert "\n  │ Cc" not in card and "w" * 200 + "END" in card.replace("\n  │ ", "")
+        assert any("eve@example.org" in line for line in terminal.screen.display)
+    assert b"\x1b]52" not in terminal.raw and "\u202e".encode() not in terminal.raw
+
+
+@given(st.lists(st.text(min_size=1), min_size=1), st.text("abc", min_size=1))
+def test_editing_one_element_of_a_list_keeps_the_others(names, added):
+    shown = to_text(names)
+    is_json = shown != ", ".join(names)
+    edited = f'{shown[:-1]}, "{added}"]' if is_json else f"{shown}, {added}"
+    assert from_text(edited, "to", names) == [*names, added]
+
+
+def test_an_edit_keeps_the_kind_of_its_value():
+    assert from_text("45", "minutes", 30) == 45
+    assert from_text("45", "title", "30") == "45"
+    assert from_text("a@example.com", "cc", None) == ["a@example.com"]
+    with pytest.raises(UsageError, match="minutes must be JSON"):
+        from_text("an hour", "minutes", 30)
