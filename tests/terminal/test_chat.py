@@ -166,20 +166,6 @@ def test_help_and_mistyped_commands_reach_no_model(chat, model):
     assert model.requests == []
 
 
-def test_undo_shows_its_plan_and_asks(chat, model, workspace):
-    model.queue(call("WriteFile", file_path="a.txt", content="a"), "Written.")
-    with chat() as terminal:
-        terminal.say("Write", then="tokens")
-        terminal.say("/undo")
-        terminal.answer("Undo this?", "n")
-        terminal.expect("Left as it is")
-        assert (workspace / "a.txt").exists()
-        terminal.say("/undo")
-        terminal.answer("Undo this?", "y")
-        terminal.expect("Undid 1 of 1")
-    assert not (workspace / "a.txt").exists()
-
-
 def test_a_load_error_is_shown_once_and_a_tools_prints_are_text(chat, model, agency):
     agency.write("virtual_assistant/tools/Broken.py", "def (")
     agency.add_tool("Noisy", "print('\\x1b[2Jnoise')\nreturn 'ok'", effect="read")

@@ -133,3 +133,11 @@ def test_another_provider_is_checked_through_litellm(chat, home, monkeypatch):
         assert len(server.requests) == 1
         terminal.say("Hello", then="Hello there.")
     assert read_env(home / ".env")["DEEPSEEK_API_KEY"] == server.key
+
+
+def test_the_practice_office_needs_no_other_key(chat, ollama):
+    with chat() as terminal:
+        terminal.answer(WHICH, "2\r")
+        terminal.answer(APPS, "\r")
+        terminal.expect("ask mode · practice")
+        terminal.say("/connect", then="✓ gmail")

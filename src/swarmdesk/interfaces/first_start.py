@@ -11,8 +11,6 @@ from dataclasses import replace
 from functools import partial
 from http.client import HTTPException
 
-from rich.text import Text
-
 from swarmdesk.core.config_files import update_env
 from swarmdesk.core.errors import SwarmdeskError, UsageError
 from swarmdesk.core.settings import DEFAULT_MODEL, Settings
@@ -20,7 +18,7 @@ from swarmdesk.interfaces import logs
 from swarmdesk.interfaces.terminal.keyboard import Keyboard
 from swarmdesk.interfaces.terminal.prompt import ask_text
 from swarmdesk.interfaces.terminal.questions import confirm, pick
-from swarmdesk.interfaces.terminal.screen import Screen, plain
+from swarmdesk.interfaces.terminal.screen import Screen
 from swarmdesk.interfaces.terminal.state import short_path
 from swarmdesk.models import local
 from swarmdesk.models.spec import ModelSpec, model_spec
@@ -297,8 +295,7 @@ def _may_replace_key(screen: Screen, settings: Settings, values: Values) -> bool
 def _save(screen: Screen, settings: Settings, values: Values) -> None:
     update_env(settings.env_file, values)
     logs.attach(settings.with_overrides({name: value for name, value in values.items() if value}))
-    saved = plain(f"Saved in {short_path(settings.env_file)}, which only you can read.")
-    screen.print(screen.wrap(saved, Text("  ✓ ", "good")))
+    screen.praise(f"Saved in {short_path(settings.env_file)}, which only you can read.")
     for name, value in values.items():
         if settings.environment.get(name, "").strip() not in ("", value):
             screen.say(f"{name} is also set in your shell, and that wins. Unset it.", "warning")

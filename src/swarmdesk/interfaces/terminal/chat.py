@@ -32,7 +32,7 @@ def open_chat(arguments: argparse.Namespace) -> int:
     keyboard = Keyboard(sys.stdin, console.stdout())
     settings = _settings(arguments)
     with keyboard.captured():
-        _greet(keyboard, None if arguments.practice else settings)
+        _greet(keyboard, settings)
         is_new = not (settings.home / HISTORY_FILE).exists()
         if not is_configured(settings):
             from swarmdesk.interfaces import first_start
@@ -166,7 +166,7 @@ def _settings(arguments: argparse.Namespace) -> Settings:
     return settings
 
 
-def _greet(keyboard: Keyboard, settings: Settings | None) -> None:
-    place = one_line(short_path(settings.workspace)) if settings else "practice office"
+def _greet(keyboard: Keyboard, settings: Settings) -> None:
+    place = one_line(short_path(settings.workspace))
     banner = [("bold", "\n  Swarmdesk"), ("class:quiet", f" {swarmdesk.__version__} · {place}\n")]
     print_formatted_text(FormattedText(banner), style=STYLE, output=keyboard.output)

@@ -1,7 +1,6 @@
 """The chat's /commands. Their names and summaries are in `completion`."""
 
 import difflib
-import time
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -15,7 +14,7 @@ from swarmdesk.interfaces import first_start
 from swarmdesk.interfaces.terminal import attachments, connecting
 from swarmdesk.interfaces.terminal.completion import COMMANDS, MODE_MEANINGS
 from swarmdesk.interfaces.terminal.questions import confirm, pick
-from swarmdesk.interfaces.terminal.screen import brief, counted, dollars, plain
+from swarmdesk.interfaces.terminal.screen import age, brief, counted, dollars, plain
 from swarmdesk.models.spec import model_spec
 from swarmdesk.store.records import ThreadRecord
 
@@ -80,19 +79,11 @@ def _approvals(session: "Session", _argument: str) -> None:
 
 def _pick_thread(session: "Session", title: str, threads: Sequence[ThreadRecord]) -> None:
     rows = [
-        (each.title, _age(each.updated) + ("" if each.status == "done" else f" · {each.status}"))
+        (each.title, age(each.updated) + ("" if each.status == "done" else f" · {each.status}"))
         for each in threads
     ]
     if (index := pick(session.screen, title, rows)) is not None:
         session.open(threads[index].id)
-
-
-def _age(timestamp: float) -> str:
-    minutes = int(time.time() - timestamp) // 60
-    for size, unit in ((24 * 60, "day"), (60, "hour"), (1, "minute")):
-        if minutes >= size:
-            return f"{counted(minutes // size, unit)} ago"
-    return "just now"
 
 
 def _attach(session: "Session", typed: str) -> None:

@@ -1,26 +1,51 @@
 """/connect: the connected apps, and signing in to another."""
 
-from contextlib import closing
+import threading
 
 from rich.text import Text
 
-from swarmdesk.apps.gateway import Gateway
+from swarmdesk.apps import connections
+from swarmdesk.core.settings import Settings
 from swarmdesk.interfaces import first_start
 from swarmdesk.interfaces.terminal.screen import Screen, address, brief
 from swarmdesk.runtime.desk import Desk
 
 
 def connect(screen: Screen, desk: Desk, app: str) -> None:
-    if not desk.settings.get("COMPOSIO_API_KEY"):
-        if not first_start.ask_for_composio_key(screen, desk.settings):
-            return
-    with closing(screen.wait("Asking Composio", lambda: Gateway(desk.settings))) as gateway:
-        if app:
-            url = screen.wait("Asking Composio", lambda: gateway.link(app.lower())["redirect_url"])
-            screen.say("Sign in here:")
-            screen.print([Text.assemble("  ", address(url))])
-            return
-        accounts = screen.wait("Asking Composio", gateway.accounts)
-    screen.print(
-        screen.columns((brief(a.toolkit), brief(f"{a.name} {a.status}")) for a in accounts)
-    )
+    has_key = desk.settings.get("COMPOSIO_API_KEY")
+    if not has_key and not first_start.ask_for_composio_key(screen, desk.settings):
+        screen.say("No app is connected. Files and the web work without one.")
+    elif app:
+        _sign_in(screen, desk.settings, app)
+    else:
+        _list(screen, desk.settings)
+
+
+def _list(screen: Screen, settings: Settings) -> None:
+    rows = []
+    for each in screen.wait("Asking Composio", lambda: connections.accounts(settings)):
+        active = each.status == "ACTIVE"
+        state = "" if active else brief(f"  {each.status.lower()}", "warning")
+        label = Text.assemble(("✓ ", "good") if active else ("! ", "warning"), brief(each.app))
+        rows.append((label, Text.assemble(brief(each.name), state)))
+    screen.print([*screen.columns(rows), Text()])
+    screen.say("/connect gmail, googlecalendar, slack or any other app signs in to it.", "quiet")
+
+
+def _sign_in(screen: Screen, settings: Settings, app: str) -> None:
+    begun = screen.wait("Asking Composio", lambda: connections.start(settings, app))
+    if begun.url is None:
+        screen.say(f"{begun.app} is already connected.")
+        return
+    screen.say(f"Sign in to {begun.app} here:")
+    # Not folded by us, so that it can be copied whole.
+    screen.print([Text.assemble("  ", address(begun.url)), Text()])
+    stop = threading.Event()
+    try:
+        account = screen.wait(
+            "Waiting for the sign-in. Esc stops waiting.",
+            lambda: connections.wait(settings, begun.account_id, stop=stop),
+        )
+    finally:
+        stop.set()
+    screen.praise(f"{account.app} is connected, as {account.name}.")

@@ -62,7 +62,7 @@ class _Markdown(Markdown):
 def render(screen: Screen, source: str, links: list[str], width: int) -> list[Text]:
     """Each link is numbered by its place in `links`, to which new ones are added."""
     options = screen.console.options.update(width=width)
-    lines = []
+    lines: list[Text] = []
     for segments in screen.console.render_lines(_Markdown(source, links), options, pad=False):
         line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
         line.rstrip()

@@ -24,10 +24,10 @@ def chat_in_lines(arguments: argparse.Namespace) -> int:
             console.tell(f"/{name} needs a terminal. Here there are /new and /exit.")
         else:
             first, _, rest = text.partition(" ")
+            chosen = dict(options)
             if first[0] == "@" and rest and first[1:] in load_agency(desk.settings).members:
-                turn = desk.run(rest, attended=attended, **options | {"agent": first[1:]})
-            else:
-                turn = desk.run(text, attended=attended, **options)
+                text, chosen["agent"] = rest, first[1:]
+            turn = desk.run(text, attended=attended, **chosen)
             options["thread"] = turn.thread
             # In a pipe the next line would drop a waiting approval, or build on a failure.
             if (status := plain.follow(desk, turn, as_json=False)) and not attended:

@@ -119,6 +119,9 @@ class Screen:
     def say(self, text: str, style: str = "") -> None:
         self.print(self.wrap(plain(text, style)))
 
+    def praise(self, text: str) -> None:
+        self.print(self.wrap(plain(text), Text("  ✓ ", "good")))
+
     def complain(self, text: str) -> None:
         self.print(self.wrap(plain(text), Text("  ✗ ", "bad")))
 
@@ -209,6 +212,14 @@ def duration(seconds: float) -> str:
     if seconds < 59.95:
         return f"{max(seconds, 0):.1f}s"
     return f"{round(seconds) // 60}m {round(seconds) % 60:02}s"
+
+
+def age(timestamp: float) -> str:
+    minutes = int(time.time() - timestamp) // 60
+    for size, unit in ((24 * 60, "day"), (60, "hour"), (1, "minute")):
+        if minutes >= size:
+            return f"{counted(minutes // size, unit)} ago"
+    return "just now"
 
 
 def dollars(amount: float) -> str:

@@ -25,6 +25,7 @@ from swarmdesk.interfaces.terminal.prompt import Prompt
 from swarmdesk.interfaces.terminal.questions import confirm
 from swarmdesk.interfaces.terminal.screen import Screen, counted, plain
 from swarmdesk.interfaces.terminal.state import State
+from swarmdesk.runtime.desk import Desk
 from swarmdesk.runtime.loading import load_agency
 from swarmdesk.runtime.turn import Turn
 
@@ -56,8 +57,8 @@ class Session:
         *,
         is_new: bool,
     ) -> None:
-        self.desk = open_desk(arguments)
-        self.screen = Screen(keyboard)
+        self.desk: Desk = open_desk(arguments)
+        self.screen: Screen = Screen(keyboard)
         self.state = state
         self.closing = False
         self._prompt = prompt
@@ -66,7 +67,6 @@ class Session:
         self._warm = threading.Event()
         self._late_news: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._is_new = is_new and not self.desk.threads(1)
-        self._news = news.gather(self.screen, self.desk, but_for=state.thread)
 
     @property
     def settings(self) -> Settings:
@@ -92,7 +92,7 @@ class Session:
     def begin(self) -> None:
         if self._is_new:
             self._guarded(lambda: first_start.introduce(self.screen, self.settings))
-        self.screen.print(self._news)
+        self._guarded(lambda: news.tell(self.screen, self.desk, but_for=self.state.thread))
         if thread := self.state.thread:
             self._guarded(lambda: self._open_if_known(thread))
 

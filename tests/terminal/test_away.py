@@ -1,0 +1,39 @@
+"""What the chat shows of the world outside it: routines' news, apps and the practice office."""
+
+import re
+
+import httpx
+
+from swarmdesk.routines.notices import Notice, Notices
+
+from tests.terminal.emulator import ESC
+
+
+def test_news_is_shown_once_with_repeats_counted(chat, model, desk):
+    notices = Notices(desk)
+    with desk.store.database.write() as connection:
+        for number in (1, 2, 3):
+            text = f"Brief {number}\x1b[2J"
+            fields = {"title": "brief is done", "text": text, "routine": "brief"}
+            notices.post(connection, Notice(id=str(number), kind="result", **fields))
+        notices.post(connection, Notice(id="4", kind="failed", title="sync failed", text="No key."))
+    with chat() as terminal:
+        terminal.expect(
+            "✗ sync failed just now No key. ✓ brief is done just now, and 2 times before"
+        )
+        terminal.expect("Brief 3\\x1b[2J")
+    assert notices.unseen() == []
+
+
+def test_connect_gives_a_link_and_waits_for_the_sign_in(chat, model, composio):
+    composio.add_action("SLACK_SEND_MESSAGE", lambda _: {})
+    with chat(columns=120) as terminal:
+        terminal.say("/connect", then="✓ gmail work")
+        terminal.say("/connect slack")
+        terminal.answer("Waiting for the sign-in", ESC)
+        terminal.say("/connect slack")
+        terminal.expect("Waiting for the sign-in")
+        first, second = re.findall(r"here:\s+(\S+)", terminal.text)
+        assert first == second and first.startswith(composio.origin)
+        httpx.get(first)
+        terminal.expect("slack is connected")
