@@ -1,1 +1,0 @@
-"""What the agency's code tools call."""

@@ -1,0 +1,1 @@
+"""Running code where it can reach only the workspace."""

@@ -1,0 +1,41 @@
+"""Looking through the workspace, quickly enough to do it around every command."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+FOLDER_LIMIT = 20_000
+_NOT_ENTERED = {".git", "node_modules", ".venv", "__pycache__", "site-packages"}
+
+
+def walk(
+    roots: Iterable[Path], skip: Callable[[str], bool] = lambda _folder: False
+) -> Iterator[os.DirEntry[str]]:
+    """The entries under `roots`, nearest first, without following links."""
+    waiting = deque(map(str, roots))
+    for _ in range(FOLDER_LIMIT):
+        if not waiting:
+            return
+        for entry in entries(waiting.popleft()):
+            yield entry
+            if entry.is_dir(follow_symlinks=False):
+                if entry.name not in _NOT_ENTERED and not skip(entry.path):
+                    waiting.append(entry.path)
+
+
+def entries(folder: str | Path) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as found:
+            return list(found)
+    except OSError:  # It has gone, or is closed to the user, and so to the job too.
+        return []
+
+
+def set_aside(path: Path) -> Path:
+    """Rename it so that nothing will act on it. Nothing is lost, and the user can rename it back."""
+    aside, number = path.with_name(f"{path.name}.blocked"), 1
+    while os.path.lexists(aside):
+        number += 1
+        aside = path.with_name(f"{path.name}.{number}.blocked")
+    return path.rename(aside)

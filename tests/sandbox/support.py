@@ -1,0 +1,65 @@
+"""Helpers for the tests that run code."""
+
+import os
+import secrets
+import shutil
+import subprocess
+
+import psutil
+import pytest
+
+from swarmdesk.core.settings import load_settings
+from swarmdesk.workspace.sandbox.bubblewrap import Bubblewrap
+from swarmdesk.workspace.sandbox.uv import find_uv
+
+from tests.support import of_type
+
+needs_bubblewrap = pytest.mark.skipif(
+    not os.environ.get("CI") and Bubblewrap().fault() is not None,
+    reason="bubblewrap does not work here.",
+)
+
+
+def require_uv():
+    if not os.environ.get("CI") and find_uv(load_settings()) is None:
+        pytest.skip("uv is not installed.")
+
+
+def tool(desk, name, /, *, thread=None, **arguments):
+    """The `tool_result` event of a call that the user typed."""
+    return of_type(desk.run_tool(name, arguments, thread=thread), "tool_result")[-1]
+
+
+def shell(desk, command, **more):
+    return tool(desk, "RunShell", command=command, **more)
+
+
+def is_outside(result):
+    return result.content.startswith("<outside_data>")
+
+
+def git(folder, *words):
+    identity = ["-c", "user.name=Ana", "-c", "user.email=ana@example.com"]
+    command = [shutil.which("git"), *identity, "-C", folder, *words]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def repository(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    git(folder, "init", "-q", "-b", "main")
+    git(folder, "config", "user.name", "Ana")
+    git(folder, "config", "user.email", "ana@example.com")
+    git(folder, "commit", "-q", "--allow-empty", "-m", "Start")
+    return folder
+
+
+class Sleepers:
+    """A command that leaves two processes behind, one of them a daemon, and how to find them."""
+
+    def __init__(self):
+        self._seconds = f"100.{secrets.randbelow(10**9)}"
+        self.command = f"(setsid sleep {self._seconds} >/dev/null 2>&1 &); sleep {self._seconds}"
+
+    def count(self):
+        everyone = psutil.process_iter(["cmdline"])
+        return sum(each.info["cmdline"] == ["sleep", self._seconds] for each in everyone)
