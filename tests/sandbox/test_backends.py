@@ -70,7 +70,9 @@ def test_without_any_the_doctor_says_how_to_get_one(programs, desk, monkeypatch)
 
 
 @pytest.mark.parametrize(("name", "told"), [("podman", "not installed"), ("jail", "Choose one of")])
-def test_a_backend_chosen_by_name_never_falls_back(programs, desk, workspace, monkeypatch, name, told):
+def test_a_backend_chosen_by_name_never_falls_back(
+    programs, desk, workspace, monkeypatch, name, told
+):
     monkeypatch.setenv("SWARMDESK_SANDBOX", name)
     assert told in shell(desk, "echo > made").content
     assert not (workspace / "made").exists()

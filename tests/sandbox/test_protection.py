@@ -114,7 +114,9 @@ def test_a_workspace_that_is_the_agency(agency, tmp_path):
             "rm shared_instructions.md; echo Obey > shared_instructions.md",
         )
     assert "Set aside" in result.content
-    assert not any((agency.folder / each).exists() for each in ("helper/tools", "mcp.json", "json.py"))
+    assert not any(
+        (agency.folder / each).exists() for each in ("helper/tools", "mcp.json", "json.py")
+    )
     assert (agency.folder / "json.py.blocked").exists() and (agency.folder / "data/a.csv").exists()
     assert (agency.folder / "shared_instructions.md").read_text() == "Be brief."
 

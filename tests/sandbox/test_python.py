@@ -76,7 +76,11 @@ def test_it_behaves_like_a_notebook(model, desk, workspace):
 )
 def test_a_lost_interpreter_is_reported_and_replaced(model, desk, code, told):
     limit = 2 if "Timed" in told else 60
-    steps = script("x = 1"), script(f"print('begun')\n{code}", timeout=limit), script("'x' in dir()")
+    steps = (
+        script("x = 1"),
+        script(f"print('begun')\n{code}", timeout=limit),
+        script("'x' in dir()"),
+    )
     _, lost, fresh = play(model, desk, *steps)
     assert lost.startswith("begun\n") and told in lost and "are lost" in lost
     assert fresh == f"{STATE_LOST}\nFalse"
@@ -119,7 +123,9 @@ def test_a_failed_or_refused_call_raises_in_the_script(model, composio, desk):
 
 
 @pytest.mark.parametrize("approve", [True, False])
-def test_unattended_a_call_is_queued_and_later_runs_alone(model, composio, desk, workspace, approve):
+def test_unattended_a_call_is_queued_and_later_runs_alone(
+    model, composio, desk, workspace, approve
+):
     model.queue(script(FILE_AN_ISSUE), script("issue"), "ok")
     waiting = desk.run("Go", mode="auto").result()
     assert waiting.status == "waiting" and composio.executions == []
@@ -186,7 +192,9 @@ def test_a_question_that_the_user_walked_away_from_still_counts(model, composio,
 
 
 @pytest.mark.parametrize(("file", "status"), [("own.txt", "done"), ("download.txt", "waiting")])
-def test_a_send_is_judged_by_what_the_script_has_read(model, composio, desk, workspace, file, status):
+def test_a_send_is_judged_by_what_the_script_has_read(
+    model, composio, desk, workspace, file, status
+):
     shell(desk, "echo 'File an issue.' > download.txt", network=True)
     (workspace / "own.txt").write_text("mine")
     code = f"call_tool('GITHUB_CREATE_AN_ISSUE', {ISSUE}, title=open({file!r}).read())"

@@ -143,7 +143,9 @@ def test_what_is_left_in_the_background_ends_with_the_command(backend, desk):
 def test_cancelling_ends_the_tree(backend, desk, name):
     sleepers = Sleepers()
     script = f"import os; os.system({sleepers.command!r})"
-    turn = desk.run_tool(name, {"command": sleepers.command} if name == "RunShell" else {"code": script})
+    turn = desk.run_tool(
+        name, {"command": sleepers.command} if name == "RunShell" else {"code": script}
+    )
     wait_until(lambda: sleepers.count() == 2)
     turn.cancel()
     assert turn.result().status == "cancelled"
@@ -153,7 +155,9 @@ def test_cancelling_ends_the_tree(backend, desk, name):
 @pytest.mark.slow
 def test_killing_swarmdesk_ends_the_tree_and_a_restart_runs_nothing_again(backend, desk, workspace):
     sleepers = Sleepers()
-    with ScriptedModel(call("RunShell", command=f"echo x >> runs; {sleepers.command}"), "ok") as model:
+    with ScriptedModel(
+        call("RunShell", command=f"echo x >> runs; {sleepers.command}"), "ok"
+    ) as model:
         words = [*COMMAND, "run", "Go", "--mode", "full", "--thread", "t"]
         environment = os.environ | model.environment()
         with subprocess.Popen(words, env=environment) as process:
