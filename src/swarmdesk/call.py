@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 MARKS = "mark"
 """The kind of the notes `outside`, `private` and `planning`, which the policy reads."""
+KNOWN_URLS = "url"
+"""The kind of the notes that hold the URLs which the user, a search or a page supplied."""
 
 
 class Host(Protocol):
@@ -71,6 +73,8 @@ class Call:
     host: Host
     typed_by_user: bool = False
     """True under `swarmdesk tool run`, where no model is involved."""
+    attended: bool = False
+    """Whether someone is watching the run, and can act on a notice."""
     intent: Intent = field(default_factory=Intent)
     """What the policy judged and the user saw. Set by the time the tool runs."""
     stopped: threading.Event = field(default_factory=threading.Event)

@@ -23,7 +23,7 @@ def follow(desk: "Desk", turn: "Turn", *, as_json: bool) -> int:
     try:
         for event in turn:
             seen = event.seq
-            _show(desk, turn, event, as_json)
+            show(desk, turn, event, as_json)
     except (KeyboardInterrupt, BrokenPipeError):
         turn.cancel()
         try:
@@ -33,7 +33,7 @@ def follow(desk: "Desk", turn: "Turn", *, as_json: bool) -> int:
             raise KeyboardInterrupt from None
         for event in turn:
             if event.seq > seen and not isinstance(event, events.DecisionsNeeded):
-                _show(desk, turn, event, as_json)
+                show(desk, turn, event, as_json)
     return turn.result().exit_status
 
 
@@ -58,7 +58,7 @@ def _quoted(text: str) -> Iterator[str]:
     return (f"  | {line}" for line in printable(text).split("\n"))
 
 
-def _show(desk: "Desk", turn: "Turn", event: events.Event, as_json: bool) -> None:
+def show(desk: "Desk", turn: "Turn", event: events.Event, as_json: bool) -> None:
     if as_json:
         console.say_json(event.to_dict())
     match event:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from swarmdesk.call import KNOWN_URLS
 from swarmdesk.core.effects import Mode
 from swarmdesk.core.errors import ThreadBusyError, ToolError, UsageError
 from swarmdesk.core.events import Event, Notice, RunFinished, RunStarted
@@ -23,7 +24,7 @@ from swarmdesk.tools.activity import ROOT
 from swarmdesk.tools.catalogue import Catalogue
 from swarmdesk.tools.outcomes import settle_all, settle_cut_off
 from swarmdesk.tools.pipeline import Pipeline, Request
-from swarmdesk.tools.policy import KNOWN_URLS, Policy
+from swarmdesk.tools.policy import Policy
 
 _LEASE_POLL_SECONDS = 0.1
 
@@ -128,6 +129,8 @@ class Launch:
 
         try:
             if not resumed:
+                if self._store.run(record.id):
+                    raise ThreadBusyError(f"Run {record.id} was started by another process.")
                 self._close_last_run(lease)
             journal = Journal(self._store, lease, record.id, self.settings.masker, deliver)
             self._open(journal, record, resumed=resumed)

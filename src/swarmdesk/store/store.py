@@ -79,6 +79,8 @@ class Store:
         self.thread(thread)
         lease = self.lease(thread)
         try:
+            # Its runs can no longer say who wrote a memory, which workspace/trust.py must know.
+            self.shared_notes.set("store", "thread_deleted", time.time())
             with self.database.write() as connection:
                 lease.fence(connection)
                 for table in THREAD_TABLES:

@@ -4,7 +4,7 @@ import json
 import time
 from dataclasses import replace
 
-from swarmdesk.call import MARKS
+from swarmdesk.call import KNOWN_URLS, MARKS
 from swarmdesk.core.events import ToolFinished
 from swarmdesk.core.results import ToolResult, to_json
 from swarmdesk.core.secrets import Masker
@@ -12,7 +12,6 @@ from swarmdesk.core.text import find_urls, well_formed
 from swarmdesk.store.journal import Journal
 from swarmdesk.store.records import CallRecord, Outcome
 from swarmdesk.tools import output
-from swarmdesk.tools.policy import KNOWN_URLS
 
 UNKNOWN = (
     "The outcome is unknown: it may or may not have taken effect. "

@@ -111,6 +111,7 @@ class Pipeline:
             resources=self.resources,
             host=host,
             typed_by_user=request.typed_by_user,
+            attended=self.attended,
             framework_context=request.framework_context,
         )
         active_call.set(call)

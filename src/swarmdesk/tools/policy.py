@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from swarmdesk.call import MARKS
+from swarmdesk.call import KNOWN_URLS, MARKS
 from swarmdesk.core.config_files import read_toml
 from swarmdesk.core.effects import Effect, Intent, Mode
 from swarmdesk.core.settings import Settings
@@ -13,9 +13,6 @@ from swarmdesk.store.records import CallRecord
 from swarmdesk.tools.proposal import Proposal
 from swarmdesk.tools.rules import Rule, narrowest_rule, parse_rule
 from swarmdesk.workspace import paths
-
-KNOWN_URLS = "url"
-"""The kind of the notes that hold the URLs which the user, a search or a page supplied."""
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,7 @@ def show_run(desk: "Desk", job: "Job", arguments: argparse.Namespace) -> int:
     routines, status = open_routines(desk), 1
     for event in routines.jobs.follow(job.id):
         if not isinstance(event, events.DecisionsNeeded):
-            plain._show(desk, Turn(job.thread, job.id), event, arguments.json)
+            plain.show(desk, Turn(job.thread, job.id), event, arguments.json)
         if isinstance(event, events.RunFinished):
             status = event.exit_status
     told = (each for each in routines.notices.unseen() if each.thread == job.thread)
