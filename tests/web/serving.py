@@ -36,7 +36,7 @@ class Served(httpx.Client):
         headers = {"last-event-id": str(after)}
         return events_in(self.get(f"/api/threads/{thread}/events", headers=headers))
 
-    def read(self, path, **params):
+    def read(self, path, /, **params):
         return self.get(path, params=params).raise_for_status().json()
 
 

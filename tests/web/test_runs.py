@@ -104,8 +104,8 @@ def test_fifty_threads_run_at_once_with_no_event_lost_or_crossed(model, web):
 
 
 def test_a_reader_that_reads_nothing_stalls_nobody(model, web, desk):
-    # Several events hold the answer, which together overfill the sockets' buffers.
-    model.queue("x" * 3_000_000, when="flood")
+    # The call's event is larger than the sockets' buffers, and more events follow it.
+    model.queue(call("NoSuchTool", padding="x" * 6_000_000), "Done.", when="flood")
     model.queue("Quick.")
     body = b'{"text": "flood"}'
     with socket.socket() as idle:
@@ -116,9 +116,12 @@ def test_a_reader_that_reads_nothing_stalls_nobody(model, web, desk):
             b"content-type: application/json\r\nauthorization: Bearer %s\r\n"
             b"content-length: %d\r\n\r\n%s" % (web.server.token.encode(), len(body), body)
         )
-        wait_until(lambda: [thread.status for thread in desk.threads()] == ["done"])
+        wait_until(
+            lambda: [each.status for each in desk.threads()] not in ([], [None], ["running"])
+        )
         assert web.say("Hello")[-1]["text"] == "Quick."
-        assert len(web.events("slow")[-1]["text"]) == 3_000_000
+        (large,) = (event for event in web.events("slow") if event["type"] == "tool_call")
+        assert len(large["arguments"]["padding"]) == 6_000_000
 
 
 def test_a_thread_is_exported_as_by_the_command_and_deleted(model, web, cli):

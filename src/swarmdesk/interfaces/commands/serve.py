@@ -24,6 +24,7 @@ def register(commands: Commands) -> None:
         "--host", default="127.0.0.1", metavar="ADDRESS", help="where to listen (default: loopback)"
     )
     parser.add_argument("--no-open", action="store_true", help="do not open a browser")
+    parser.add_argument("--no-worker", action="store_true", help="leave routines to other workers")
 
 
 def serve(arguments: argparse.Namespace) -> int:
@@ -47,7 +48,7 @@ def serve(arguments: argparse.Namespace) -> int:
         console.tell("Press Ctrl-C to stop.")
         if _has_screen() and not arguments.no_open:
             threading.Thread(target=webbrowser.open, args=(server.link,), daemon=True).start()
-    server.serve_forever()
+    server.serve_forever(with_worker=not arguments.no_worker)
     return 0
 
 

@@ -16,10 +16,19 @@ import swarmdesk
 from swarmdesk.interfaces.web import failures
 from swarmdesk.interfaces.web.context import Context
 from swarmdesk.interfaces.web.guard import Guard
-from swarmdesk.interfaces.web.routes import activity, agency, approvals, files, page, threads
+from swarmdesk.interfaces.web.routes import (
+    activity,
+    agency,
+    approvals,
+    connections,
+    files,
+    page,
+    routines,
+    threads,
+)
 
 _STATIC = Path(__file__).with_name("static")
-_SUBJECTS = (threads, approvals, files, agency, activity, page)
+_SUBJECTS = (threads, approvals, files, routines, connections, agency, activity, page)
 
 
 def create_app(context: Context, token: str, hosts: Collection[str] = ()) -> ASGIApp:

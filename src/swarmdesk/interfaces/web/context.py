@@ -8,6 +8,8 @@ from fastapi import Depends, Request
 from swarmdesk.core.errors import SwarmdeskError
 from swarmdesk.core.secrets import Masker
 from swarmdesk.interfaces.web.runs import Runs
+from swarmdesk.interfaces.web.worker import IncludedWorker
+from swarmdesk.routines.service import Routines
 from swarmdesk.runtime.desk import Desk
 
 
@@ -15,6 +17,8 @@ class Context:
     def __init__(self, desk: Desk) -> None:
         self.desk = desk
         self.runs = Runs(desk)
+        self.routines = Routines(desk)
+        self.worker = IncludedWorker(desk)
         self._masker = desk.settings.masker
 
     def masker(self) -> Masker:

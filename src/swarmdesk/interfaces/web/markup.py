@@ -10,14 +10,18 @@ from markdown_it.token import Token
 Node = str | dict[str, Any]
 """Text, or an element: `tag`, `children`, and perhaps `href`, `title`, `start` or `align`."""
 
-_PARSER = MarkdownIt("js-default", {"html": False, "maxNesting": 20})
+_PARSER = MarkdownIt("js-default", {"html": False, "maxNesting": 30})
 _FOLLOWABLE = re.compile(r"(https?://|mailto:)", re.IGNORECASE)
 _BARE_URL = re.compile(r"(https?://[^\s<>\"`]*[^\s<>\"`.,;:!?)\]}'*_])")
 _DEEPEST = 40
 
 
 def to_tree(markdown: str) -> list[Node]:
-    return _nest(_flatten(_PARSER.parse(markdown)))
+    tokens = _PARSER.parse(markdown)
+    # The parser drops whatever lies deeper than its limit.
+    if any(token.level >= _PARSER.options["maxNesting"] - 1 for token in tokens):
+        return [{"tag": "pre", "children": [markdown]}]
+    return _nest(_flatten(tokens))
 
 
 def _flatten(tokens: Sequence[Token]) -> Iterator[Token]:

@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from swarmdesk.core.errors import NotFoundError, SwarmdeskError, ThreadBusyError
+from swarmdesk.core.errors import ConflictError, NotFoundError, SwarmdeskError, ThreadBusyError
+from swarmdesk.routines.jobs import Jobs
 from swarmdesk.runtime.desk import Desk
 from swarmdesk.runtime.turn import Turn
 from swarmdesk.store.records import Approval
@@ -83,6 +84,11 @@ class Runs:
     def stop(self, thread: str) -> None:
         if turn := self.playing(thread):
             turn.cancel()
+            return
+        jobs = Jobs(self._desk)
+        if queued := [job for job in jobs.unfinished() if job.thread == thread]:
+            with contextlib.suppress(ConflictError):  # It has ended meanwhile.
+                jobs.cancel(queued[0].id)
         elif self._desk.store.thread(thread).status == "running":
             raise ThreadBusyError(f"Another process plays the run of {thread}. Stop it there.")
 

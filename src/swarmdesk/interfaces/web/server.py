@@ -1,5 +1,6 @@
 """Listening on a port until told to stop."""
 
+import asyncio
 import errno
 import logging
 import secrets
@@ -53,11 +54,17 @@ class WebServer(uvicorn.Server):
         """The token is in the fragment, which a browser sends to no server."""
         return f"{self.origin}/#token={quote(self.token, safe='')}"
 
-    def serve_forever(self) -> None:
+    def serve_forever(self, *, with_worker: bool = False) -> None:
         """Runs in progress are not cancelled at the end: they can be resumed, approvals and all."""
-        threading.Thread(target=self._load_agency, daemon=True, name="load-agency").start()
+        self.context.worker.expected = with_worker
+        threading.Thread(target=self._warm_up, daemon=True, name="warm-up").start()
         with self._socket:
             self.run([self._socket])
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Here and not after `run`, which ends by raising the signal that stopped it again.
+        await super().shutdown(sockets)
+        await asyncio.to_thread(self.context.worker.stop)
 
     def stop(self) -> None:
         self.context.runs.closing.set()
@@ -67,10 +74,11 @@ class WebServer(uvicorn.Server):
         self.context.runs.closing.set()
         super().handle_exit(sig, frame)
 
-    def _load_agency(self) -> None:
+    def _warm_up(self) -> None:
         """Importing the framework takes seconds, which the first message need not wait for."""
         from swarmdesk.runtime.loading import load_agency
 
+        self.context.worker.start()
         try:
             load_agency(self.context.desk.settings)
         except SwarmdeskError as error:

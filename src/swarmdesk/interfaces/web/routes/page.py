@@ -32,6 +32,9 @@ class Texts(BaseModel):
 def read_overview(server: Server) -> Overview:
     """The settings that the page shows, and the size of the inbox."""
     settings = server.desk.settings
+    notices = server.routines.notices.unseen()
+    # The page shows a routine's notices of one kind as one, and approvals as themselves.
+    news = {(each.routine or each.id, each.kind) for each in notices if each.kind != "waiting"}
     return Overview(
         version=swarmdesk.__version__,
         model=settings.model,
@@ -39,7 +42,7 @@ def read_overview(server: Server) -> Overview:
         mode=settings.mode,
         practice=settings.practice,
         timezone=settings.timezone.key,
-        waiting=len(server.desk.approvals()),
+        waiting=len(server.desk.approvals()) + len(news),
     )
 
 

@@ -41,6 +41,8 @@ class ThreadState(BaseModel):
     status: str | None = Field(
         description="`running`, `interrupted`, or the status with which its last run ended."
     )
+    agent: str | None = Field(description="The agent that its last run was addressed to, if any.")
+    mode: Mode | None = Field(description="The mode of its last run.")
     last_seq: int
     approvals: list[WaitingApproval]
     unknown: list[LoggedCall] = Field(description="Sends whose outcome is unknown.")
@@ -74,10 +76,14 @@ def read_thread(server: Server, id: str) -> ThreadState:
     """Where a thread stands, and what in it waits for the user."""
     store = server.desk.store
     busy, thread = server.runs.is_busy(id), store.thread(id)
+    run = store.run(thread.last_run or "")
+    options = run.options if run else {}
     return ThreadState(
         id=thread.id,
         title=thread.title,
         status="running" if busy else thread.status,
+        agent=options.get("agent"),
+        mode=options.get("mode"),
         last_seq=store.last_seq(id),
         approvals=[shown(each, thread.title) for each in server.desk.approvals(id)],
         unknown=[logged(call, thread) for call in store.unknown_actions(id)],

@@ -1,0 +1,112 @@
+// A waiting approval, shown as the thing itself: a mail, an invitation, a diff, a command.
+
+import { path, post } from "./api.js";
+import { argumentEditor } from "./argument-editor.js";
+import { fill, h } from "./dom.js";
+import { label, when } from "./format.js";
+import { icon } from "./icons.js";
+import { attempt, button, changed, field, threadLink } from "./widgets.js";
+
+// The icon, what is asked, and the verb that agrees to it.
+const KINDS = {
+  mail: ["mail", "Send this mail?", "Send"],
+  message: ["message", "Post this message?", "Post"],
+  event: ["calendar", "Change your calendar?", "Approve"],
+  command: ["command", "Run this?", "Run"],
+  diff: ["file", "Change this file?", "Apply"],
+  plan: ["activity", "Go ahead with this plan?", "Go ahead"],
+  routine: ["clock", "Set up this routine?", "Approve"],
+  call: ["tools", "Allow this call?", "Allow"],
+};
+
+export function approvalCard(approval, { inInbox = false } = {}) {
+  const [name, question, verb] = KINDS[approval.preview.kind] ?? KINDS.call;
+  const body = h("div.body");
+  const footer = h("footer");
+  const card = h(
+    "section.approval",
+    { "aria-label": `Approval: ${approval.name}`, "data-kind": approval.preview.kind, tabindex: -1 },
+    h(
+      "header",
+      icon(name),
+      h("h2", question),
+      h("span.origin", label(approval.agent), " · ", h("code", approval.name)),
+    ),
+    body,
+    h("p.reason", approval.reason),
+    inInbox && h("p.reason", threadLink(approval.thread, approval.thread_title), ` · ${when(approval.created)}`),
+    footer,
+  );
+
+  async function decide(decision, options) {
+    card.inert = true;
+    try {
+      await post(path`/approvals/${approval.approval_id}/${decision}`, options);
+    } catch (error) {
+      card.inert = false;
+      throw error;
+    } finally {
+      changed();
+    }
+    // Not the next card's button: a second press of Enter must not approve what was never read.
+    (document.querySelector(".composer textarea") ?? document.querySelector("h1")).focus();
+  }
+
+  function review() {
+    const always = () => decide("approve", { always: true });
+    const onlyReads = () => decide("approve", { effect: "read" });
+    fill(body, preview(approval));
+    fill(
+      footer,
+      button({ text: verb, kind: "primary" }, () => decide("approve")),
+      Object.keys(approval.arguments).length > 0 && button({ text: "Edit" }, edit),
+      button({ text: "Deny" }, deny),
+      approval.undeclared && button({ text: "It only reads: stop asking", kind: "quiet" }, onlyReads),
+      approval.rule && h("span.always", button({ text: "Always allow", kind: "quiet" }, always), h("code", approval.rule)),
+    );
+  }
+
+  function back() {
+    review();
+    card.focus();
+  }
+
+  function edit() {
+    const editor = argumentEditor(approval.arguments);
+    const submit = () => decide("approve", { arguments: editor.read() });
+    fill(body, editor.element);
+    fill(footer, button({ text: `${verb} as edited`, kind: "primary" }, submit), button({ text: "Cancel" }, back));
+    (body.querySelector("textarea") ?? body.querySelector("input")).focus();
+  }
+
+  function deny() {
+    const submit = () => decide("deny", { reason: reason.value.trim() || null });
+    const reason = h("input", { onkeydown: (event) => event.key === "Enter" && attempt(submit) });
+    fill(
+      footer,
+      field("What should it do instead? (optional)", reason),
+      button({ text: "Deny", kind: "danger" }, submit),
+      button({ text: "Cancel" }, back),
+    );
+    reason.focus();
+  }
+
+  review();
+  return card;
+}
+
+function preview({ name, preview: { kind, title, fields, body, warnings } }) {
+  const rows = Object.entries(fields).map(([key, value]) => [h("dt", label(key)), h("dd", value)]);
+  const titleAdds = title && title !== name && !Object.values(fields).includes(title);
+  return [
+    titleAdds && h("h3", title),
+    rows.length > 0 && h("dl", rows),
+    body && h("pre.text", kind === "diff" ? body.split("\n").map(diffLine) : body),
+    warnings.map((warning) => h("p.warning", icon("alert"), warning)),
+  ];
+}
+
+function diffLine(line) {
+  const kind = { "+": "added", "-": "removed", "@": "place" }[line[0]] ?? "same";
+  return h(`span.line.${kind}`, `${line}\n`);
+}

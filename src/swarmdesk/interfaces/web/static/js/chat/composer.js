@@ -1,0 +1,138 @@
+// The box to write in, with attachments, the agent and the mode.
+
+import { get, upload } from "../api.js";
+import { h, reconcile } from "../dom.js";
+import { label } from "../format.js";
+import { icon } from "../icons.js";
+import { attempt, button, select, toast } from "../widgets.js";
+
+export const MODES = [
+  ["plan", "Plan only"],
+  ["ask", "Ask first"],
+  ["auto", "Run code unasked"],
+  ["full", "Never ask"],
+];
+const isTouch = matchMedia("(pointer: coarse)");
+
+export class Composer {
+  #files = [];
+  #uploads = 0;
+  #running = false;
+  #continued = null;
+  #chips = h("div.chips");
+
+  /** What is typed is kept until it has been accepted, also across a reload. */
+  constructor({ thread, overview, signal, send, stop }) {
+    this.draftKey = `swarmdesk.draft.${thread}`;
+    this.send = send;
+    this.text = h("textarea", {
+      rows: 1,
+      placeholder: thread ? "Reply" : "Ask for anything",
+      "aria-label": "Message",
+      oninput: () => this.#edited(),
+      onkeydown: (event) => this.#onKey(event),
+      onpaste: (event) => this.#take(event, event.clipboardData),
+    });
+    this.text.value = sessionStorage.getItem(this.draftKey) ?? "";
+    this.focus = isTouch.matches ? null : this.text; // Focus would raise the keyboard over the page.
+    this.agent = select([], { "aria-label": "Agent", hidden: true });
+    this.mode = select(MODES, { "aria-label": "Mode" });
+    this.mode.value = overview?.mode ?? "ask";
+    this.sendButton = button({ icon: "send", label: "Send message", kind: "primary" }, () => this.#submit());
+    this.stopButton = button({ icon: "stop", label: "Stop", kind: "primary" }, stop);
+    this.stopButton.hidden = true;
+
+    const picker = h("input", { type: "file", multiple: true, hidden: true });
+    picker.addEventListener("change", (event) => {
+      this.#take(event, picker);
+      picker.value = "";
+    });
+    const attach = button({ icon: "attach", label: "Attach files" }, () => picker.click());
+    const bar = h("div.bar", attach, picker, this.agent, this.mode, this.stopButton, this.sendButton);
+    this.element = h("div.column", h("div.composer", this.#chips, this.text, bar));
+
+    addEventListener("dragover", (event) => event.preventDefault(), { signal });
+    addEventListener("drop", (event) => this.#take(event, event.dataTransfer), { signal });
+    requestAnimationFrame(() => this.#fit());
+    // An agency that does not load is reported when a message is sent.
+    get("/agents", signal).then((team) => this.#offer(team.agents), () => {});
+  }
+
+  set running(running) {
+    this.#running = running;
+    this.sendButton.hidden = running;
+    this.stopButton.hidden = !running;
+  }
+
+  suggest(text) {
+    this.text.value = text;
+    this.#edited();
+    this.text.focus();
+  }
+
+  /** A thread goes on with the agent and mode of its last run, unless the user picks others. */
+  continueWith({ agent, mode }) {
+    if (this.#continued) return;
+    this.#continued = { agent };
+    if (mode) this.mode.value = mode;
+    if (agent && this.agent.length) this.agent.value = agent;
+  }
+
+  #offer(agents) {
+    const option = ({ id }) => h("option", { value: id, selected: id === this.#continued?.agent }, label(id));
+    this.agent.append(...agents.map(option));
+    this.agent.hidden = agents.length < 2;
+  }
+
+  #onKey(event) {
+    if (event.key === "Enter" && !event.shiftKey && !event.isComposing && !isTouch.matches) {
+      event.preventDefault();
+      this.sendButton.click();
+    } else if (event.key === "Escape" && this.#running) {
+      this.stopButton.click();
+    }
+  }
+
+  #edited() {
+    sessionStorage.setItem(this.draftKey, this.text.value);
+    this.#fit();
+  }
+
+  #fit() {
+    this.text.style.height = "auto";
+    this.text.style.height = `${this.text.scrollHeight}px`;
+  }
+
+  async #submit() {
+    if (this.#running) return toast("The agents are still at work. Wait, or stop them first.");
+    if (this.#uploads) return toast("A file is still being uploaded.");
+    const typed = this.text.value;
+    const attached = this.#files.map((file) => `Attached file: ${file.path}`).join("\n");
+    const text = `${typed}\n\n${attached}`.trim();
+    if (!text) return;
+    await this.send({ text, agent: this.agent.value || this.#continued?.agent, mode: this.mode.value });
+    if (this.text.value.startsWith(typed)) this.text.value = this.text.value.slice(typed.length);
+    this.#edited();
+    this.#showFiles([]);
+  }
+
+  #take(event, source) {
+    const files = [...source.files];
+    if (files.length) event.preventDefault();
+    for (const file of files) {
+      this.#uploads += 1;
+      attempt(async () => {
+        const saved = await upload(`uploads/${file.name}`, file).finally(() => (this.#uploads -= 1));
+        this.#showFiles([...this.#files, saved]);
+      });
+    }
+  }
+
+  #showFiles(files) {
+    this.#files = files;
+    reconcile(this.#chips, files, (file) => {
+      const detach = () => this.#showFiles(this.#files.filter((each) => each !== file));
+      return h("span.chip", icon("file"), file.name, button({ icon: "close", label: `Detach ${file.name}` }, detach));
+    });
+  }
+}

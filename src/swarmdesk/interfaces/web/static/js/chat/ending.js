@@ -1,0 +1,51 @@
+// What stands under an answer: the tasks, the actions from the journal, the sources and the cost.
+
+import { downloadFile } from "../api.js";
+import { h } from "../dom.js";
+import { dollars, plural } from "../format.js";
+import { icon } from "../icons.js";
+import { copyButton } from "../markdown.js";
+import { badge, button, outsideLink } from "../widgets.js";
+
+const TASK_ICONS = { completed: "check", in_progress: "spinner" };
+const CITATIONS = {
+  quoted: "The quoted words are in the page.",
+  read: "The page was fetched, but nothing was quoted.",
+  listed: "It was only seen in a result or a message, and never fetched.",
+  unverified: "It was never seen, or the quoted words are not there.",
+};
+const STATUSES = { cancelled: "Stopped", failed: "Failed", limit: "Reached a limit" };
+
+export function taskList(todos) {
+  const task = ({ content, status }) =>
+    h("li", { "data-status": status }, icon(TASK_ICONS[status] ?? "circle"), h("span", content), h("span.unseen", status));
+  const done = todos.filter((each) => each.status === "completed").length;
+  return todos.length > 0 && h("section.tasks", h("h3", `Tasks · ${done} of ${todos.length}`), h("ul", todos.map(task)));
+}
+
+/** `written` gives the file that an action wrote, if it wrote one. */
+export function ending({ status, text, actions, citations, usage }, written) {
+  const action = (each) => {
+    const file = each.outcome === "done" && written(each);
+    const save = file && button({ icon: "download", label: `Download ${file}` }, () => downloadFile(file));
+    return h("li", badge(each.outcome), h("span", h("b", each.name), " ", each.summary), save);
+  };
+  const source = ({ url, status: found }) =>
+    h("li", badge(found, CITATIONS[found]), outsideLink(url, url.replace(/^https:\/\//, "")));
+  const facts = [STATUSES[status], !actions.length && "No actions taken", ...cost(usage)];
+  return [
+    (actions.length > 0 || citations.length > 0) &&
+      h("div.receipt", list("Actions", actions.map(action)), list("Sources", citations.map(source))),
+    h("p.cost", text && copyButton("Copy the answer", () => text), facts.filter(Boolean).join(" · ")),
+  ];
+}
+
+function list(title, items) {
+  return items.length > 0 && h("section", h("h3", title), h("ul.facts", items));
+}
+
+function cost({ steps, input_tokens, output_tokens, cost: amount }) {
+  if (!steps) return [];
+  const price = amount === null ? "price unknown" : dollars(amount);
+  return [plural(steps, "model call"), plural(input_tokens + output_tokens, "token"), price];
+}

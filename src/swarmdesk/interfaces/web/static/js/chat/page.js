@@ -1,0 +1,111 @@
+// A thread: its transcript, what waits in it, and the box to write in.
+
+import * as api from "../api.js";
+import { approvalCard } from "../approval.js";
+import { h, reconcile } from "../dom.js";
+import { unknownBanner } from "../unknown.js";
+import { attempt, banner, button, changed } from "../widgets.js";
+import { Composer } from "./composer.js";
+import { threadActions } from "./thread-actions.js";
+import { Transcript } from "./transcript.js";
+import { welcome } from "./welcome.js";
+
+const RESUMABLE = {
+  interrupted: "Swarmdesk stopped in the middle of this run. Resuming repeats nothing.",
+  failed: "This run failed. It can go on from where it stopped.",
+  limit: "This run reached a limit. Raise it, and the run can go on.",
+  waiting: "Everything is decided, and the run can go on.",
+};
+const NEAR_END_PX = 80;
+
+export function chatPage({ argument: thread, overview, signal, setTitle }) {
+  if (!thread) return newChat(overview, signal);
+  const url = api.path`/threads/${thread}`;
+  const transcript = new Transcript();
+  const approvals = h("div.stack");
+  const unknown = h("div.stack");
+  const resume = h("div.stack");
+  const column = h("div.column", transcript.element, unknown, approvals, resume);
+  const scroller = h("div.scroller", column);
+  const toEnd = keepAtEnd(scroller, column);
+  const composer = new Composer({ thread, overview, signal, send, stop: () => api.post(`${url}/stop`) });
+  let following = false;
+  let asked = 0;
+
+  async function send(run) {
+    await api.start(`${url}/runs`, run);
+    composer.running = true;
+    toEnd();
+    changed();
+  }
+
+  async function load() {
+    const mine = ++asked;
+    const state = await api.get(url, signal);
+    if (mine !== asked) return;
+    const running = state.status === "running";
+    setTitle(state.title);
+    composer.continueWith(state);
+    composer.running = running;
+    transcript.running = running;
+    reconcile(approvals, state.approvals, approvalCard, (each) => each.approval_id);
+    reconcile(unknown, state.unknown, unknownBanner);
+    const stuck = RESUMABLE[state.status] && !state.approvals.length;
+    reconcile(resume, stuck ? [state.status] : [], resumeBanner);
+    if (!following && (running || state.last_seq > transcript.seq)) attempt(follow);
+  }
+
+  // When the connection drops, the next tick's `load` takes it up from the last event seen.
+  async function follow() {
+    following = true;
+    try {
+      for await (const batch of api.events(thread, transcript.seq, signal)) {
+        batch.forEach((event) => transcript.add(event));
+        if (batch.some((event) => event.type === "approval_requested")) changed();
+      }
+    } catch (error) {
+      if (error.status === 0) return;
+      throw error;
+    } finally {
+      following = false;
+    }
+    changed();
+  }
+
+  function resumeBanner(status) {
+    const carryOn = () => api.start(`${url}/resume`).then(changed);
+    return banner("plain", RESUMABLE[status], button({ text: "Resume", kind: "primary" }, carryOn));
+  }
+
+  const element = h("div.chat", scroller, composer.element);
+  return { title: "", element, actions: threadActions(thread), load, live: true, focus: composer.focus };
+}
+
+function newChat(overview, signal) {
+  const send = async (run) => {
+    const [random] = crypto.getRandomValues(new BigUint64Array(1));
+    const thread = random.toString(16).padStart(16, "0").slice(0, 10);
+    await api.start(`/threads/${thread}/runs`, run);
+    location.hash = `#/t/${thread}`;
+  };
+  const composer = new Composer({ thread: "", overview, signal, send });
+  const scroller = h("div.scroller", welcome(overview, (text) => composer.suggest(text)));
+  return { title: "New chat", element: h("div.chat", scroller, composer.element), focus: composer.focus };
+}
+
+/** Follows the end of the transcript as it grows, unless the user has scrolled up to read. */
+function keepAtEnd(scroller, column) {
+  let atEnd = true;
+  let top = 0;
+  scroller.addEventListener("scroll", () => {
+    const near = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END_PX;
+    atEnd = near || (atEnd && scroller.scrollTop >= top);
+    top = scroller.scrollTop;
+  });
+  // What the user has just opened must not be scrolled away from under them.
+  column.addEventListener("click", (event) => (atEnd &&= !event.target.closest("summary")));
+  const observer = new ResizeObserver(() => atEnd && (scroller.scrollTop = scroller.scrollHeight));
+  observer.observe(column);
+  observer.observe(scroller);
+  return () => (atEnd = true);
+}

@@ -1,0 +1,61 @@
+// Building elements. Every string becomes a text node: nothing in this app parses HTML.
+
+const DISGUISING = /(?![\n\t\u200c\u200d])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
+
+/** Spells out control, direction and invisible characters, so that none can disguise a text. */
+export function printable(text) {
+  return text.replaceAll("\r\n", "\n").replace(DISGUISING, (char) => {
+    const code = char.codePointAt(0).toString(16);
+    return code.length > 4 ? `\\U${code.padStart(8, "0")}` : `\\u${code.padStart(4, "0")}`;
+  });
+}
+
+/** `h("p.note", {title: "..."}, "text", child)`. The attributes are optional; `onclick` listens. */
+export function h(selector, ...rest) {
+  const [tag, ...classes] = selector.split(".");
+  return build(document.createElement(tag), classes, rest);
+}
+
+export function svg(selector, ...rest) {
+  const [tag, ...classes] = selector.split(".");
+  return build(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, rest);
+}
+
+/** Replaces the children. `null`, `undefined` and `false` are left out, and lists are spread. */
+export function fill(element, ...children) {
+  const fragment = new DocumentFragment();
+  for (const child of children.flat(Infinity)) {
+    if (child instanceof Node) fragment.append(child);
+    else if (child || child === 0) fragment.append(printable(String(child)));
+  }
+  element.replaceChildren(fragment);
+  return element;
+}
+
+const shownIn = new WeakMap();
+
+/** Shows a list that is polled. An item keeps its element, with focus and edits, until it changes. */
+export function reconcile(parent, items, render, keyOf = JSON.stringify) {
+  const before = shownIn.get(parent) ?? new Map();
+  const after = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    after.set(key, before.get(key) ?? render(item));
+  }
+  for (const [key, element] of before) if (!after.has(key)) element.remove();
+  [...after.values()].forEach((element, index) => {
+    if (parent.children[index] !== element) parent.insertBefore(element, parent.children[index]);
+  });
+  shownIn.set(parent, after);
+}
+
+function build(element, classes, rest) {
+  if (classes.length) element.classList.add(...classes);
+  const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value === true) element.setAttribute(name, "");
+    else if (value !== false && value != null) element.setAttribute(name, printable(String(value)));
+  }
+  return fill(element, rest);
+}

@@ -1,0 +1,152 @@
+// The shell: which page is on show, and keeping it up to date.
+
+import { get, hasToken, keepToken } from "./api.js";
+import { chatPage } from "./chat/page.js";
+import { fill, h } from "./dom.js";
+import { showLock } from "./lock.js";
+import { activityPage } from "./pages/activity.js";
+import { agentsPage } from "./pages/agents.js";
+import { connectionsPage } from "./pages/connections.js";
+import { filesPage } from "./pages/files.js";
+import { inboxPage } from "./pages/inbox.js";
+import { routinesPage } from "./pages/routines.js";
+import { spendingPage } from "./pages/spending.js";
+import { toolsPage } from "./pages/tools.js";
+import { Sidebar } from "./sidebar.js";
+import { banner, button, toasts } from "./widgets.js";
+
+// A page is {title, element, actions?, load?, live?, focus?}. One that is `live` is loaded again
+// on every tick. The others are loaded when they open and after each change that the user makes.
+const PAGES = {
+  t: chatPage,
+  inbox: inboxPage,
+  routines: routinesPage,
+  files: filesPage,
+  activity: activityPage,
+  spending: spendingPage,
+  connections: connectionsPage,
+  agents: agentsPage,
+  tools: toolsPage,
+};
+const TICK_MS = 2500;
+const TICKS_WHILE_HIDDEN = 8;
+
+const sidebar = new Sidebar(closeDrawer);
+const heading = h("h1", { tabindex: -1 });
+const actions = h("div.actions");
+const trouble = h("div.trouble", { role: "alert" });
+const content = h("div.content");
+const menu = button({ icon: "menu", label: "Menu" }, openDrawer);
+const main = h("main", h("header.top", menu, heading, actions), trouble, content);
+
+let page, overview;
+let leaving = new AbortController();
+let loading = 0;
+let locked = false;
+
+function route() {
+  if (takeToken() && locked) return location.reload();
+  if (locked) return;
+  const [, name, ...rest] = location.hash.split("/");
+  for (const each of document.querySelectorAll("dialog")) each.close();
+  leaving.abort();
+  leaving = new AbortController();
+  const open = Object.hasOwn(PAGES, name) ? PAGES[name] : chatPage;
+  const argument = decodeURIComponent(rest.join("/"));
+  page = open({ argument, overview, signal: leaving.signal, setTitle });
+  setTitle(page.title);
+  fill(actions, page.actions);
+  fill(content, page.element);
+  closeDrawer();
+  (page.focus ?? heading).focus();
+  refresh(true);
+}
+
+function takeToken() {
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (token) {
+    keepToken(token);
+    history.replaceState(null, "", "#/");
+  }
+  return token;
+}
+
+function setTitle(title) {
+  fill(heading, title);
+  const waiting = overview?.waiting ? `(${overview.waiting}) ` : "";
+  document.title = `${waiting}${heading.textContent} · Swarmdesk`;
+}
+
+async function refresh(whole) {
+  const shown = page;
+  const due = whole || shown.live || shown.failed;
+  loading += 1;
+  const results = await Promise.allSettled([due && shown.load?.(), loadShell()]);
+  loading -= 1;
+  if (shown !== page) return;
+  shown.failed = results[0].status === "rejected";
+  showTrouble(results.find((each) => each.reason)?.reason.message);
+}
+
+async function loadShell() {
+  [overview] = await Promise.all([get("/overview"), sidebar.load()]);
+  sidebar.show(overview);
+  setTitle(heading.textContent);
+}
+
+function showTrouble(text = "") {
+  if (trouble.textContent !== text) fill(trouble, text && banner("bad", text));
+}
+
+function openDrawer() {
+  document.body.classList.add("drawer-open");
+  main.inert = getComputedStyle(menu).display !== "none";
+  sidebar.element.querySelector("a").focus();
+}
+
+function closeDrawer() {
+  const wasOpen = main.inert;
+  document.body.classList.remove("drawer-open");
+  main.inert = false;
+  if (wasOpen) menu.focus();
+}
+
+function onKey(event) {
+  if (event.key === "Escape") closeDrawer();
+  if ((event.ctrlKey || event.metaKey) && event.key === "k") {
+    event.preventDefault();
+    openDrawer();
+    sidebar.search.focus();
+  }
+}
+
+function lock() {
+  if (locked) return;
+  locked = true;
+  leaving.abort();
+  showLock();
+}
+
+async function begin() {
+  addEventListener("locked", lock);
+  addEventListener("hashchange", route);
+  addEventListener("storage", () => locked && location.reload());
+  takeToken();
+  if (!hasToken()) return lock();
+  overview = await get("/overview").catch(() => null);
+  if (locked) return;
+
+  const skip = button({ text: "Skip to the page", kind: "skip" }, () => (page.focus ?? heading).focus());
+  fill(document.body, skip, sidebar.element, h("div.scrim", { onclick: closeDrawer }), main, toasts);
+  addEventListener("keydown", onKey);
+  addEventListener("changed", () => refresh(true));
+  document.addEventListener("visibilitychange", () => document.hidden || locked || refresh(true));
+  let ticks = 0;
+  setInterval(() => {
+    ticks += 1;
+    if (!locked && !loading && (!document.hidden || ticks % TICKS_WHILE_HIDDEN === 0)) refresh(false);
+  }, TICK_MS);
+  route();
+}
+
+begin();

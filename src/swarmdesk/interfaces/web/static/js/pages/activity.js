@@ -1,0 +1,50 @@
+// The action log: every call that was not a read, and on whose authority it ran.
+
+import { get, path } from "../api.js";
+import { h, reconcile } from "../dom.js";
+import { label, when } from "../format.js";
+import { settleButtons } from "../unknown.js";
+import { badge, button, empty, threadLink } from "../widgets.js";
+
+const PAGE_SIZE = 100;
+
+export function activityPage({ signal }) {
+  let limit = PAGE_SIZE;
+  const list = h("div.list");
+  const none = empty("activity", "No actions yet", "Whatever the agents send, change or run is listed here.");
+  const more = button({ text: "Show older" }, () => {
+    limit += PAGE_SIZE;
+    return load();
+  });
+  none.hidden = more.hidden = true;
+
+  async function load() {
+    const calls = await get(path`/actions?limit=${limit}`, signal);
+    reconcile(list, calls, row);
+    none.hidden = calls.length > 0;
+    more.hidden = calls.length < limit;
+  }
+
+  const lead = h("p.lead", "All that was sent, changed or run, from the journal and not from a model's words.");
+  return { title: "Actions", element: h("div.page", lead, list, none, more), load, live: true };
+}
+
+function row(call) {
+  const fact = (name, value) => value && [h("dt", name), h("dd", value)];
+  return h(
+    "details.entry",
+    h("summary.row", badge(call.outcome), h("span.what", h("b", call.name), " ", h("span.soft", call.summary)), h("span.aside", when(call.time))),
+    h(
+      "div.detail",
+      h(
+        "dl",
+        fact("Thread", threadLink(call.thread, call.thread_title)),
+        fact("Agent", label(call.agent)),
+        fact("Effect", call.effect),
+        fact("Authority", call.authority),
+      ),
+      h("pre", { tabindex: 0 }, JSON.stringify(call.arguments, null, 2)),
+      call.outcome === "unknown" && h("div.actions", settleButtons(call)),
+    ),
+  );
+}

@@ -1,0 +1,97 @@
+// Routines: what runs while the user is away, and how it went.
+
+import { get, path, post, remove } from "../api.js";
+import { MODES } from "../chat/composer.js";
+import { h, reconcile } from "../dom.js";
+import { dollars, when } from "../format.js";
+import { badge, banner, button, changed, dialog, empty, threadLink, toast } from "../widgets.js";
+import { offerNewRoutine } from "./routine-form.js";
+
+export function routinesPage({ overview, signal }) {
+  const trouble = h("div.stack");
+  const list = h("div.list");
+  const add = () => offerNewRoutine(overview);
+  const none = empty(
+    "clock",
+    "No routines yet",
+    "A routine works while you are away: on a schedule, at one time, or when a mail arrives. You can also ask for one in a chat.",
+    button({ text: "Add a routine", kind: "primary" }, add),
+  );
+  none.hidden = true;
+
+  async function load() {
+    const { routines, problem } = await get("/routines", signal);
+    reconcile(trouble, problem ? [problem] : [], (text) => banner("warn", text));
+    const focused = document.activeElement.dataset.control;
+    reconcile(list, routines, row);
+    // A row is drawn anew when it changes, and the keyboard must not lose its place.
+    [...list.querySelectorAll("button")].find((each) => each.dataset.control === focused)?.focus();
+    none.hidden = routines.length > 0;
+  }
+
+  const actions = button({ text: "New routine", icon: "plus" }, add);
+  return { title: "Routines", element: h("div.page", trouble, list, none), actions, load, live: true };
+}
+
+function row(routine) {
+  const { name, text, status, schedule, next_run, problem, last } = routine;
+  const url = path`/routines/${name}`;
+  const runNow = async () => {
+    await post(`${url}/run`);
+    toast(`${name} is queued. Its result comes to the inbox.`);
+    changed();
+  };
+  const toggle = () => post(`${url}/${status === "paused" ? "resume" : "pause"}`).then(changed);
+  const controls = [
+    button({ text: "Run now" }, runNow),
+    status !== "finished" && button({ text: status === "paused" ? "Resume" : "Pause" }, toggle),
+    button({ text: "History", kind: "quiet" }, () => showHistory(name, url)),
+    button({ icon: "trash", label: `Remove ${name}` }, () => offerRemoval(name, url)),
+  ];
+  controls.forEach((control, index) => control && (control.dataset.control = `${name} ${index}`));
+  return h(
+    "article.routine",
+    h("header", h("h2", name), badge(status), h("div.actions", controls)),
+    h("p.verbatim", text),
+    h(
+      "dl",
+      [h("dt", "When"), h("dd", schedule)],
+      next_run && [h("dt", "Next"), h("dd", when(next_run))],
+      [h("dt", "Limits"), h("dd", limits(routine))],
+      last && [h("dt", "Last"), h("dd", runLink(last), " ", badge(last.status))],
+    ),
+    problem && banner("warn", problem),
+  );
+}
+
+/** A run that never began has no thread. */
+function runLink({ status, thread, created, finished }) {
+  const begun = finished !== null || status === "running" || status === "waiting";
+  return begun ? threadLink(thread, when(created)) : when(created);
+}
+
+function limits({ mode, allow, deny, max_cost }) {
+  return [
+    Object.fromEntries(MODES)[mode],
+    ...allow.map((rule) => `allows ${rule}`),
+    ...deny.map((rule) => `refuses ${rule}`),
+    ...(max_cost === null ? [] : [`at most ${dollars(max_cost)} a run`]),
+  ].join(" · ");
+}
+
+async function showHistory(name, url) {
+  const runs = await get(`${url}/history`);
+  const line = (run) =>
+    h("li", badge(run.status), h("span", runLink(run), h("p.soft", (run.error ?? run.answer ?? "").slice(0, 160))));
+  dialog({ title: `Runs of ${name}`, body: runs.length ? h("ul.facts", runs.map(line)) : h("p", "It has not run yet.") });
+}
+
+function offerRemoval(name, url) {
+  dialog({
+    title: `Remove ${name}?`,
+    body: h("p", "What it has not finished is cancelled. The threads of its runs stay."),
+    action: "Remove",
+    kind: "danger",
+    submit: () => remove(url),
+  });
+}

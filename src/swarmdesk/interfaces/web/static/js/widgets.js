@@ -1,0 +1,102 @@
+// The small parts that the pages share.
+
+import { h } from "./dom.js";
+import { icon } from "./icons.js";
+
+const TONES = {
+  good: ["done", "quoted", "active", "undone", "connected"],
+  bad: ["failed", "unverified", "expired"],
+  warn: ["waiting", "unknown", "limit", "interrupted", "paused", "send"],
+  info: ["running", "started", "queued", "planned", "run"],
+};
+
+export const toasts = h("div.toasts", { role: "status" });
+
+/** Asks the page on show, and the sidebar, to load their data again. */
+export const changed = () => dispatchEvent(new Event("changed"));
+
+export function toast(text, tone = "plain") {
+  const close = button({ icon: "close", label: "Dismiss" }, () => note.remove());
+  const note = h(`div.toast.${tone}`, h("span", text), close);
+  toasts.append(note);
+  setTimeout(() => note.remove(), tone === "bad" ? 15_000 : 4_000);
+}
+
+/** Runs what the user asked for, and tells them if it fails. */
+export async function attempt(work) {
+  try {
+    await work();
+  } catch (error) {
+    if (error.name !== "AbortError") toast(error.message, "bad");
+  }
+}
+
+/** A button that ignores further clicks while it works. One with no `text` needs a `label`. */
+export function button({ text, icon: name, label, kind = text ? "plain" : "quiet" }, work) {
+  const onclick = async () => {
+    if (element.ariaBusy) return;
+    element.ariaBusy = "true";
+    await attempt(work);
+    element.ariaBusy = null;
+  };
+  const attributes = { type: "button", "aria-label": label, title: label, onclick };
+  const element = h(`button.button.${kind}`, attributes, name && icon(name), text && h("span", text));
+  element.classList.toggle("square", !text);
+  return element;
+}
+
+export function badge(word, title) {
+  const tone = Object.keys(TONES).find((each) => TONES[each].includes(word)) ?? "plain";
+  return h(`span.badge.${tone}`, { title }, word);
+}
+
+export function field(name, control, hint) {
+  return h("label.field", h("span.name", name), control, hint && h("span.hint", hint));
+}
+
+export function select(options, attributes = {}) {
+  return h("select", attributes, options.map(([value, text]) => h("option", { value }, text)));
+}
+
+export function empty(name, title, text, action) {
+  return h("div.empty", icon(name), h("h2", title), h("p", text), action);
+}
+
+export function banner(tone, text, ...actions) {
+  return h(`div.banner.${tone}`, icon("alert"), h("p", text), actions);
+}
+
+export function threadLink(thread, text) {
+  return h("a", { href: `#/t/${encodeURIComponent(thread)}` }, text);
+}
+
+/** A link to another site, which learns nothing of this page. Anything else stays text. */
+export function outsideLink(url, content, attributes = {}) {
+  if (!/^(https?:\/\/|mailto:)/i.test(url)) return h("span", content);
+  return h("a", { ...attributes, href: url, target: "_blank", rel: "noopener noreferrer" }, content);
+}
+
+/** A modal form. It stays open, with the error, until `submit` succeeds or the user leaves. */
+export function dialog({ title, body, action, kind = "primary", submit }) {
+  const problem = h("p.problem", { role: "alert" });
+  const confirm = action && h(`button.button.${kind}`, action);
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    if (form.ariaBusy) return;
+    form.ariaBusy = "true";
+    try {
+      await submit();
+      element.close();
+      changed();
+    } catch (error) {
+      problem.textContent = error.message;
+    }
+    form.ariaBusy = null;
+  };
+  const cancel = button({ text: action ? "Cancel" : "Close" }, () => element.close());
+  const form = h("form", { onsubmit }, h("h2", title), body, problem, h("footer", cancel, confirm));
+  const element = h("dialog", { "aria-label": title, onclose: () => element.remove() }, form);
+  document.body.append(element);
+  element.showModal();
+  return element;
+}
