@@ -26,5 +26,6 @@ def chromium():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH.")
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        with playwright.chromium.launch(executable_path=program, args=FLAGS) as browser:
+        browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
+        with browser:
             yield browser
