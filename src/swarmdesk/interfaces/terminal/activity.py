@@ -12,7 +12,7 @@ from typing import Any
 from rich.text import Text
 
 from swarmdesk.core import events
-from swarmdesk.core.text import find_urls
+from swarmdesk.core.text import find_urls, one_line
 from swarmdesk.interfaces.terminal import markdown, receipt
 from swarmdesk.interfaces.terminal.screen import Screen, brief, dollars, duration, plain, spinner
 from swarmdesk.tools.output import unmarked
@@ -95,7 +95,7 @@ class Activity:
             case events.Notice() if parent and not find_urls(event.text):
                 parent.progress = event.text
             case events.Notice() if parent:  # A sign-in link must be whole, and seen at once.
-                self._screen.print([Text(), plain(f"  {' '.join(event.text.split())}"), Text()])
+                self._screen.print([Text(), plain(f"  {one_line(event.text)}"), Text()])
             case events.Notice():
                 self.note(event.text, "warning")
             case events.Usage():
@@ -201,7 +201,8 @@ class Activity:
                 else:
                     yield from self._rows(inner, f"{margin}│ ")
             edge.append("╰ ", "quiet")
-            detail = unmarked(result.content) if result and not result.is_error else ""
+            answered = call.recipient and result and not result.is_error
+            detail = gist(unmarked(result.content)) if answered and result else ""
             label = Text()
         else:
             label.append(brief(event.name, "bold")).append("  ")

@@ -71,7 +71,9 @@ class Follower:
         finally:
             self._screen.clear()
         self._screen.print(self._activity.close(ending))
-        if ending is None and self.turn:
+        if ending is None and not self.turn:
+            self._screen.say("Stopped before it was sent.", "warning")
+        elif ending is None and self.turn:
             self._screen.complain(f"A tool would not stop. See `swarmdesk log {self.turn.thread}`.")
         if self._asked or ending is None or ending.status != "done":
             self._screen.keyboard.unsend()
