@@ -17,6 +17,7 @@ class SearchTools(BaseTool):
     class ToolConfig:
         effect = "read"
         offered = True
+        timeout = 600  # The first search of thousands of tools indexes them.
 
     def run(self) -> ToolResult:
         return discovery.search([query.model_dump(exclude_none=True) for query in self.queries])

@@ -1,5 +1,6 @@
 """An agency as loaded: read from the user's objects, which are never run themselves."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,12 +16,13 @@ from swarmdesk.core.config_files import read_text
 from swarmdesk.core.errors import UsageError
 from swarmdesk.core.settings import Settings
 from swarmdesk.models.spec import Api, ModelSpec, model_spec
+from swarmdesk.runtime import toolbox
 from swarmdesk.tools.catalogue import Catalogue
-from swarmdesk.tools.folders import load_folder
-from swarmdesk.tools.formats import to_spec
-from swarmdesk.tools.spec import LoadError, ToolSpec
+from swarmdesk.tools.spec import LoadError
 
-_BYTES_PER_FLOW = 350
+_BYTES_PER_FLOW = 320
+_BYTES_OF_REQUEST = 400
+_NOT_AGENTS = ("workspace", "shared_tools", "skills", "kits", "tools", "tests")
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,8 @@ class Blueprint:
     """Sender, recipient, and the SendMessage or Handoff class between them."""
     shared_instructions: str
     context: Mapping[str, Any]
+    folders: Sequence[Path] = ()
+    """Where its agents and tools were found."""
 
     @property
     def errors(self) -> list[LoadError]:
@@ -94,37 +98,26 @@ def read_blueprint(agency: Agency, settings: Settings) -> Blueprint:
         ids = {name: _slug(name) for name in ids}
     flows = [(ids[sender], ids[recipient], kind) for sender, recipient, kind in _flows(agency)]
     shared_text = _shared_instructions(agency, root)
-    shared_tools, shared_errors = load_folder(root, root / "shared_tools")
+    shared = toolbox.shared_tools(agency, settings)
 
     members = {}
     for agent in agents:
-        folder = folders[agent.name]
-        own_tools, own_errors = load_folder(root, folder / "tools") if folder else ([], [])
-        tools, errors = [*shared_tools, *own_tools], [*shared_errors, *own_errors]
-        _add_given_tools(agent, ids[agent.name], tools, errors)
-        tools = [t for t in tools if not t.requires or any(map(settings.get, t.requires))]
+        name, folder = ids[agent.name], folders[agent.name]
         own_text = agent.instructions if isinstance(agent.instructions, str) else ""
-        taken = len(f"{shared_text}{own_text}{settings.workspace}".encode())
-        taken += _BYTES_PER_FLOW * sum(sender == ids[agent.name] for sender, _, _ in flows)
-        catalogue = Catalogue(tools, errors, int(settings.number("SWARMDESK_PROMPT_BYTES")) - taken)
-        members[ids[agent.name]] = Member(agent, ids[agent.name], folder, catalogue)
-    return Blueprint(members, flows, shared_text, agency.user_context)
-
-
-def _add_given_tools(
-    agent: Agent, name: str, tools: list[ToolSpec], errors: list[LoadError]
-) -> None:
-    """Tools passed to the agent by hand. One that is also in a folder is offered once."""
-    known = {tool.name for tool in tools}
-    for given in (*getattr(agent, "given_tools", ()), *agent.tools):
-        try:
-            tool = to_spec(given, source=f"the agent {name}")
-        except UsageError as error:
-            errors.append(LoadError(f"the agent {name}", None, str(error)))
-            continue
-        if tool.name not in known:
-            known.add(tool.name)
-            tools.append(tool)
+        reached = {recipient for sender, recipient, _ in flows if sender == name}
+        team = [f"{a.name} {a.name} {a.description}" for a in agents if ids[a.name] in reached]
+        taken = len(json.dumps([shared_text, own_text, str(settings.workspace), team]))
+        taken += _BYTES_OF_REQUEST + _BYTES_PER_FLOW * sum(sender == name for sender, _, _ in flows)
+        room = int(settings.number("SWARMDESK_PROMPT_BYTES")) - taken
+        catalogue = toolbox.catalogue_for(agent, folder, shared, settings, room)
+        members[name] = Member(agent, name, folder, catalogue)
+    watched = [*folders.values(), root / (agency.shared_tools_folder or "shared_tools")]
+    watched += [
+        toolbox.named_folder(agent, option, folders[agent.name], root)
+        for agent in agents
+        for option in ("tools_folder", "schemas_folder")
+    ]
+    return Blueprint(members, flows, shared_text, agency.user_context, [*filter(None, watched)])
 
 
 def _flows(agency: Agency) -> list[tuple[str, str, type]]:
@@ -151,7 +144,9 @@ def _folder_of(agent: Agent, root: Path) -> Path | None:
     if folder := getattr(agent, "folder", None):
         return Path(folder)
     folders = [
-        each for each in sorted(root.iterdir()) if each.is_dir() and each.name != "workspace"
+        each
+        for each in sorted(root.iterdir())
+        if each.is_dir() and each.name not in _NOT_AGENTS and not each.name.startswith(".")
     ]
     for folder in folders:
         if folder.name.replace("_", "").lower() == _slug(agent.name).replace("_", ""):

@@ -1,134 +1,230 @@
 """Importing an agency's folder, again whenever a file in it has changed."""
 
+import ast
 import importlib
 import importlib.util
 import logging
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from swarmdesk.core import framework
+from swarmdesk.core.config_files import read_text
 from swarmdesk.core.errors import SwarmdeskError, UsageError
 from swarmdesk.core.settings import Settings
 
 if TYPE_CHECKING:
+    from agency_swarm import Agency
+
     from swarmdesk.runtime.blueprint import Blueprint
 
+FileVersions = dict[str, tuple[int, int]]
+
 _MODULE = "agency"
-_WATCHED_SUFFIXES = (".py", ".md", ".json", ".yaml", ".yml", ".txt")
-_lock = threading.RLock()
-_cache: dict[Path, tuple[object, "Blueprint"]] = {}
-_on_path: list[Path] = []
+_WATCHED_SUFFIXES = (".py", ".md", ".json", ".yaml", ".yml", ".txt", ".js", ".mjs", ".ts")
+_WARM_UP_OPTIONS = ("quick_replies", "cache_conversation_starters")
 
 logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    settings: object
+    files: FileVersions
+    blueprint: "Blueprint"
+
+
+_lock = threading.RLock()
+_loaded: list[_Loaded] = []
+_on_path: list[Path] = []
 
 
 def load_agency(settings: Settings) -> "Blueprint":
     with _lock:
         settings.export()
         framework.prepare()
-        root = settings.agency
-        sources = (settings.overrides, settings.environment, settings.env_values, settings.toml)
-        version = (settings.workspace, settings.home, sources, sorted(_file_versions(root)))
-        if root not in _cache or _cache[root][0] != version or _on_path != [root]:
-            _cache.clear()
-            _cache[root] = version, _import(settings)
-        return _cache[root][1]
+        sources = (settings.overrides, settings.env_values, settings.toml)
+        key = (settings.agency, settings.workspace, settings.home, sources)
+        last = _loaded[0] if _loaded and _loaded[0].settings == (key, os.environ) else None
+        files = _file_versions(settings, last.blueprint.folders if last else ())
+        if last is None or last.files != files:
+            _loaded.clear()
+            blueprint = _import(settings, files)
+            # The versions from before the import win, so that an edit made during it is not missed.
+            files = _file_versions(settings, blueprint.folders) | files
+            # Loading itself sets variables, which must not count as a change.
+            _loaded.append(_Loaded((key, dict(os.environ)), files, blueprint))
+        return _loaded[0].blueprint
 
 
-def _import(settings: Settings) -> "Blueprint":
-    from agency_swarm import Agency
-
+def _import(settings: Settings, files: FileVersions) -> "Blueprint":
     from swarmdesk.runtime.blueprint import read_blueprint
-    from swarmdesk.tools.folders import explain
+    from swarmdesk.tools import mcp_client
+    from swarmdesk.tools.faults import explain
 
     root = settings.agency
+    _refuse_warm_up(root, files)
+    _drop_stale_bytecode(files)
     _make_importable(root)
     before = os.environ.get("PYTHON_DOTENV_DISABLED")
     # An agency's own `load_dotenv(override=True)` must not beat the real environment either.
     os.environ["PYTHON_DOTENV_DISABLED"] = "1"
     try:
-        module = importlib.import_module(_MODULE)
-        create = getattr(module, "create_agency", None)
-        agency = create() if callable(create) else getattr(module, "agency", None)
-        if not isinstance(agency, Agency):
-            raise UsageError(
-                f"{root / 'agency.py'} builds no agency. Give it a create_agency() that returns one."
-            )
-        return read_blueprint(agency, settings)
+        blueprint = read_blueprint(_build(root), settings)
     except SwarmdeskError:
         raise
     except (Exception, SystemExit) as error:
-        fault = explain(error, root, root / "agency.py")
+        fault = explain(error, root, root)
         raise UsageError(
             f"Cannot load the agency in {root}: {fault}. Correct that file."
         ) from error
     finally:
         if before is None:
             os.environ.pop("PYTHON_DOTENV_DISABLED", None)
+    members = blueprint.members.values()
+    mcp_client.keep_only({s.config.key for member in members for s in member.catalogue.servers})
+    return blueprint
+
+
+def _build(root: Path) -> "Agency":
+    from agency_swarm import Agency
+    from agency_swarm.utils.dry_run import force_dry_run
+
+    from swarmdesk.runtime.stand_ins import stand_in_for_broken
+
+    stood_in = False
+    while True:
+        try:
+            with force_dry_run():  # Else an agent's `files_folder` is uploaded as it is built.
+                module = importlib.import_module(_MODULE)
+                create = getattr(module, "create_agency", None)
+                agency = create() if callable(create) else getattr(module, "agency", None)
+            break
+        except (Exception, SystemExit) as error:
+            if not stand_in_for_broken(error, root):
+                raise
+            stood_in = True
+    if not isinstance(agency, Agency):
+        raise UsageError(
+            f"{root / 'agency.py'} builds no agency. Give it a create_agency() that returns one."
+        )
+    if stood_in:  # No tool may be left holding a stand-in, so the folders are imported afresh.
+        for name in [n for n in sys.modules if {"tools", "shared_tools"} & set(n.split("."))]:
+            if name.partition(".")[0] in _own_packages(root):
+                del sys.modules[name]
+    return agency
+
+
+def _refuse_warm_up(root: Path, files: Iterable[str]) -> None:
+    """With these options a stock Agency calls the model as it is built, which nothing can stop."""
+    for name in files:
+        file = Path(name)
+        if file.suffix != ".py" or f"{os.sep}tools{os.sep}" in name.removeprefix(str(root)):
+            continue
+        text = read_text(file)
+        if "Agent" not in text or not any(option in text for option in _WARM_UP_OPTIONS):
+            continue
+        try:
+            nodes = list(ast.walk(ast.parse(text)))
+        except SyntaxError:
+            continue  # The import names it.
+        given = [(n.arg, n.value) for n in nodes if isinstance(n, ast.keyword)]
+        given += [
+            (key.value, value)
+            for node in nodes
+            if isinstance(node, ast.Dict)
+            for key, value in zip(node.keys, node.values, strict=True)
+            if isinstance(key, ast.Constant) and isinstance(key.value, str)
+        ]
+        for option, value in given:
+            if option in _WARM_UP_OPTIONS and ast.unparse(value) not in ("None", "False", "[]"):
+                raise UsageError(
+                    f"{option} in {file}, line {value.lineno}, is refused: it would call the model "
+                    "outside any run, with no record. Remove it."
+                )
 
 
 def _make_importable(root: Path) -> None:
     """Put `root` on the path in place of the last agency, whose modules have the same names."""
+    from swarmdesk.tools.importing import PRIVATE_PREFIX
+
     stale = {name for folder in (*_on_path, root) for name in _own_packages(folder)}
-    for name in [name for name in sys.modules if name.partition(".")[0] in stale]:
-        del sys.modules[name]
+    for name in list(sys.modules):
+        if name.partition(".")[0] in stale or name.startswith(
+            (PRIVATE_PREFIX, "_agency_swarm_tools")
+        ):
+            del sys.modules[name]
     for folder in _on_path:
         if str(folder) in sys.path:
             sys.path.remove(str(folder))
     _on_path[:] = [root]
     sys.path.insert(0, str(root))
     importlib.invalidate_caches()
-    # Bytecode is trusted by the second and the size, which a quick edit can leave unchanged.
-    for path, modified, _ in _file_versions(root):
-        compiled = Path(importlib.util.cache_from_source(path))
-        if path.endswith(".py") and compiled.exists() and compiled.stat().st_mtime_ns <= modified:
-            try:
-                compiled.unlink()
-            except OSError as error:
-                logger.debug("Stale bytecode stays: %s", error)
 
 
-def _own_packages(root: Path) -> Iterator[str]:
+def _drop_stale_bytecode(files: FileVersions) -> None:
+    """Bytecode is trusted by the second and the size, which a quick edit can leave unchanged."""
+    for path, (changed, _) in files.items():
+        try:
+            compiled = importlib.util.cache_from_source(path)
+            if path.endswith(".py") and os.stat(compiled).st_mtime_ns <= changed:
+                os.unlink(compiled)
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            logger.debug("Stale bytecode stays: %s", error)
+
+
+def _own_packages(root: Path) -> set[str]:
     """The top-level modules that were imported from `root`."""
-    for name, module in list(sys.modules.items()):
-        if "." not in name and name not in ("__main__", "tests", "swarmdesk"):
-            spec = getattr(module, "__spec__", None)
-            places = getattr(spec, "submodule_search_locations", None) or [
-                getattr(spec, "origin", None)
-            ]
-            if any(place and Path(place).parent == root for place in places):
-                yield name
+    from swarmdesk.tools.importing import lies_in
+
+    names = {name for name in list(sys.modules) if "." not in name and lies_in(name, root)}
+    return names - {"__main__", "tests", "benchmarks", "swarmdesk"}
 
 
-def _file_versions(root: Path) -> Iterator[tuple[str, int, int]]:
-    for entry in os.scandir(root):
-        if entry.is_file():
-            yield from _version(entry.path)
-        elif _holds_agency_code(Path(entry.path)):
-            for folder, subfolders, files in os.walk(entry.path):
-                subfolders[:] = [
-                    s
-                    for s in subfolders
-                    if s[0] != "." and s not in ("__pycache__", "node_modules")
-                ]
-                for name in files:
-                    yield from _version(os.path.join(folder, name))
+def _file_versions(settings: Settings, further: Iterable[Path]) -> FileVersions:
+    """Of the files that make the agency. `further` are its folders, wherever they lie."""
+    entries = list(os.scandir(settings.agency))
+    files = [entry.path for entry in entries if entry.is_file()]
+    seen = {str(settings.agency), str(settings.workspace), str(settings.home)}
+    folders = [entry.path for entry in entries if entry.is_dir() and _holds_code(Path(entry.path))]
+    for top in (*folders, *map(str, further)):
+        files += _files_under(top, seen)
+    versions = {}
+    for path in files:
+        if path.endswith(_WATCHED_SUFFIXES):
+            try:
+                status = os.stat(path)
+            except OSError:
+                continue  # A dead link, or an editor's file that has just gone.
+            versions[path] = status.st_mtime_ns, status.st_size
+    return versions
 
 
-def _holds_agency_code(folder: Path) -> bool:
+def _files_under(top: str, seen: set[str]) -> Iterator[str]:
+    for folder, subfolders, files in os.walk(top, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in seen or "pyvenv.cfg" in files:
+            subfolders.clear()
+            continue
+        seen.add(real)
+        subfolders[:] = [
+            name
+            for name in subfolders
+            if name[0] != "." and name not in ("__pycache__", "node_modules")
+        ]
+        yield from (os.path.join(folder, name) for name in files)
+
+
+def _holds_code(folder: Path) -> bool:
     if folder.name.startswith(".") or folder.name in ("workspace", "tests"):
         return False
-    signs = ("instructions.md", "tools", "__init__.py")
-    return folder.name in ("shared_tools", "skills", "kits") or any(
-        os.path.exists(folder / s) for s in signs
+    signs = ("instructions.md", "tools", "__init__.py", f"{folder.name}.py")
+    return folder.name in ("shared_tools", "tools", "skills", "kits") or any(
+        os.path.exists(folder / sign) for sign in signs
     )
-
-
-def _version(path: str) -> Iterator[tuple[str, int, int]]:
-    if path.endswith(_WATCHED_SUFFIXES) and os.path.exists(path):
-        status = os.stat(path)
-        yield path, status.st_mtime_ns, status.st_size

@@ -8,7 +8,7 @@ from swarmdesk.apps.gateway import current_gateway
 from swarmdesk.core.concurrency import call_either, in_thread
 from swarmdesk.core.errors import ToolError
 from swarmdesk.tools import schemas
-from swarmdesk.tools.spec import ToolSpec
+from swarmdesk.tools.spec import Arguments, ToolSpec
 
 
 async def find_action(name: str) -> ToolSpec | None:
@@ -27,11 +27,17 @@ def refuse_meta_tool(name: str) -> None:
 def action_spec(action: Mapping[str, Any]) -> ToolSpec:
     refuse_meta_tool(action["slug"])
     schema = action.get("input_parameters") or {}
+
+    def validate(arguments: Arguments) -> Arguments:
+        # `_account` chooses among the user's accounts, and is never sent to the action.
+        schemas.check(schema, {k: v for k, v in arguments.items() if k != "_account"})
+        return arguments
+
     return ToolSpec(
         name=action["slug"],
         description=action.get("description") or "",
         parameters=schemas.for_model(schema),
-        validate=lambda arguments: schemas.check(schema, arguments),
+        validate=validate,
         invoke=lambda arguments: call_either(actions.execute, action, arguments),
         describe=lambda arguments: call_either(actions.describe, action, arguments),
         effect=actions.effect_of(action),

@@ -1,58 +1,173 @@
-"""Finding the tools in a folder. One bad file never costs the others."""
+"""Finding the tools of every format in a folder. One bad file never costs the others."""
 
-import importlib
+import contextlib
 import inspect
-import traceback
+import os
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from types import ModuleType
+from typing import Any
 
-from agency_swarm.tools import BaseTool
-from agents import FunctionTool
-
+from swarmdesk.core.errors import UsageError
+from swarmdesk.core.settings import Settings
+from swarmdesk.tools import importing, mcp_config, modules, openapi
+from swarmdesk.tools.faults import explain, shown
 from swarmdesk.tools.formats import to_spec
+from swarmdesk.tools.functions import declaration_of
+from swarmdesk.tools.skills import Skill, read_skill
 from swarmdesk.tools.spec import LoadError, ToolSpec
 
+KIT, SKILL, MCP = "kit.yaml", "SKILL.md", "mcp.json"
+_SCHEMA_FOLDERS = ("schemas", "openapi")
+_NOT_SCANNED = ("_", ".", "test_")
+_NEVER_TOOLS = {"node_modules", "conftest.py"}
 
-def load_folder(root: Path, folder: Path) -> tuple[list[ToolSpec], list[LoadError]]:
-    """Load the tools under `folder`. `root`, the agency's folder, must be on `sys.path`."""
-    tools: list[ToolSpec] = []
-    errors: list[LoadError] = []
-    for file in sorted(folder.rglob("*.py")):
-        parts = file.relative_to(folder).parts
-        if any(part.startswith(("_", ".", "test_")) for part in parts):
-            continue
-        source = file.relative_to(root)
-        category = parts[0] if len(parts) > 1 else "general"
+
+@dataclass
+class Found:
+    tools: list[ToolSpec] = field(default_factory=list)
+    errors: list[LoadError] = field(default_factory=list)
+    servers: list[mcp_config.ServerConfig] = field(default_factory=list)
+    skills: list[Skill] = field(default_factory=list)
+
+    def add(self, other: "Found") -> None:
+        self.tools += other.tools
+        self.errors += other.errors
+        self.servers += other.servers
+        self.skills += other.skills
+
+
+class Scanner:
+    """Collects into `found`. No folder is read twice, whatever links lead to it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.found = Found()
+        self._settings = settings
+        self._root = settings.agency
+        self._seen = {os.path.realpath(settings.workspace), os.path.realpath(settings.home)}
+        self._seen_tools: set[int] = set()
+        self._unfinished: list[tuple[type, Path]] = []
+
+    def scan_tools(self, folder: Path) -> None:
+        """A tools folder: Python files, OpenAPI files and all that `scan_manifests` finds."""
+        for here, files in self._walk(folder):
+            category = (*here.relative_to(folder).parts, "general")[0]
+            self._read_apis(here, files)
+            # A server's own program may lie beside its mcp.json, and would serve when imported.
+            programs = {path for server in self.found.servers for path in server.files}
+            code = [here / n for n in files if n.endswith(".py") and here / n not in programs]
+            if code:
+                with importing.siblings_importable(here):
+                    package = importing.import_package(self._root, here, self.found.errors)
+                    for file in code:
+                        with self._reporting(file):
+                            self._read_module(package, file, category)
+        for kind, file in self._unfinished:
+            if not kind.__subclasses__():  # Else it is a base for other tools.
+                self._adopt(kind, file, "general")
+        self._unfinished.clear()
+
+    def scan_manifests(self, folder: Path) -> None:
+        """A folder whose Python files are not tools: kits, skills, MCP servers and OpenAPI files."""
+        for here, files in self._walk(folder):
+            if here == folder or here.relative_to(folder).parts[0] in _SCHEMA_FOLDERS:
+                self._read_apis(here, files)
+
+    def scan_agent(self, folder: Path) -> None:
+        if not (folder / KIT).is_file():
+            self.read_servers(folder / MCP)
+            self.scan_tools(folder / "tools")
+        self.scan_manifests(folder)
+
+    def scan_stock_apis(self, folder: Path, headers: Any, query: Any) -> None:
+        """A stock agent's `schemas_folder`, with its `api_headers` and `api_params`."""
+        self._seen.add(os.path.realpath(folder))
+        for file in sorted(folder.glob("[!.]*")):
+            self._read_api(file, headers=headers.get(file.name), query=query.get(file.name))
+
+    def read_servers(self, file: Path) -> None:
+        if file.is_file() and self._first_visit(file):
+            with self._reporting(file):
+                servers, errors = mcp_config.read_servers(file, self._settings)
+                self.found.add(Found(servers=servers, errors=errors))
+
+    def _walk(self, top: Path) -> Iterator[tuple[Path, list[str]]]:
+        """Each ordinary folder with its files. Kits, skills and servers are read on the way."""
+        if not top.is_dir():
+            return
+
+        def unreadable(error: OSError) -> None:
+            self.found.errors.append(explain(error, self._root, Path(error.filename)))
+
+        for name, folders, files in os.walk(top, onerror=unreadable, followlinks=True):
+            here = Path(name)
+            folders[:] = sorted(filter(_is_scanned, folders))
+            if "pyvenv.cfg" in files or not self._first_visit(here):
+                folders.clear()
+            elif KIT in files:
+                folders.clear()
+                self._read_kit(here / KIT)
+            elif SKILL in files:
+                folders.clear()
+                with self._reporting(here / SKILL):
+                    self.found.skills.append(read_skill(here / SKILL, self._root))
+            else:
+                self.read_servers(here / MCP)
+                yield here, sorted(filter(_is_scanned, files))
+
+    def _read_module(self, package: str, file: Path, category: str) -> None:
+        module = importing.import_file(package, file)
+        tools = modules.tools_in(module)
+        for tool in tools:
+            if inspect.isabstract(tool):
+                self._unfinished.append((tool, file))
+            elif id(tool) not in self._seen_tools:
+                self._seen_tools.add(id(tool))
+                self._adopt(tool, file, category)
+        for kind in () if tools else modules.would_be_tools(module):
+            with self._reporting(file, modules.place_of(kind)[1]):
+                raise UsageError(
+                    f"{kind.__name__} is not a tool. Derive it from agency_swarm.tools.BaseTool, "
+                    "or start the file's name with _ if it is a helper."
+                )
+
+    def _adopt(self, tool: Any, file: Path, category: str) -> None:
+        home, line = modules.place_of(tool)
+        if home != file:
+            line = declared.line if (declared := declaration_of(tool)) else None
+        with self._reporting(file, line):
+            source = shown(file, self._root)
+            self.found.tools.append(to_spec(tool, category=category, source=source, line=line))
+
+    def _read_kit(self, manifest: Path) -> None:
+        with self._reporting(manifest):
+            from swarmdesk.tools.kits import load_kit
+
+            self.found.add(Found(*load_kit(self._root, manifest, self._settings)))
+
+    def _read_apis(self, folder: Path, files: list[str]) -> None:
+        for name in files:
+            if name.endswith((".json", ".yaml", ".yml")) and name != MCP:
+                self._read_api(folder / name)
+
+    def _read_api(self, file: Path, **fixed: Any) -> None:
+        with self._reporting(file):
+            if openapi.is_api_file(file):
+                self.found.add(Found(*openapi.load_api(file, self._settings, **fixed)))
+
+    def _first_visit(self, path: Path) -> bool:
+        real = os.path.realpath(path)
+        first = real not in self._seen
+        self._seen.add(real)
+        return first
+
+    @contextlib.contextmanager
+    def _reporting(self, file: Path, line: int | None = None) -> Iterator[None]:
         try:
-            module = importlib.import_module(".".join(source.with_suffix("").parts))
-            tools += [to_spec(t, category=category, source=str(source)) for t in _tools_in(module)]
+            yield
         except (Exception, SystemExit) as error:
-            errors.append(explain(error, root, file))
-    return tools, errors
+            self.found.errors.append(explain(error, self._root, file, line))
 
 
-def explain(error: BaseException, root: Path, file: Path) -> LoadError:
-    """Name the line of the user's own code at which loading `file` failed."""
-    places = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
-    if isinstance(error, SyntaxError):
-        places.append((error.filename or "", error.lineno))
-    own = [
-        (path.relative_to(root), line)
-        for name, line in places
-        if (path := Path(name)).is_relative_to(root)
-        and not {"site-packages", "swarmdesk"}.intersection(path.relative_to(root).parts)
-    ]
-    where, line = own[-1] if own else (file.relative_to(root), None)
-    detail = error.msg if isinstance(error, SyntaxError) else str(error)
-    return LoadError(str(where), line, f"{type(error).__name__}: {' '.join(detail.split())}")
-
-
-def _tools_in(module: ModuleType) -> Iterator[object]:
-    for name, value in vars(module).items():
-        if name.startswith("_"):
-            continue
-        is_class = isinstance(value, type) and issubclass(value, BaseTool)
-        defined_here = is_class and value.__module__ == module.__name__
-        if isinstance(value, FunctionTool) or (defined_here and not inspect.isabstract(value)):
-            yield value
+def _is_scanned(name: str) -> bool:
+    return not name.startswith(_NOT_SCANNED) and name not in _NEVER_TOOLS

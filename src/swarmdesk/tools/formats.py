@@ -1,7 +1,6 @@
-"""Turning agency-swarm's kinds of tool into specs."""
+"""Turning any tool written in Python into a spec."""
 
 import inspect
-import json
 from typing import Any
 
 from agency_swarm.tools import BaseTool
@@ -10,90 +9,81 @@ from pydantic import ValidationError
 
 from swarmdesk.call import current_call
 from swarmdesk.core.concurrency import call_either
-from swarmdesk.core.effects import EFFECTS, Intent
+from swarmdesk.core.effects import Intent
 from swarmdesk.core.errors import UsageError
-from swarmdesk.core.settings import one_of
-from swarmdesk.tools import schemas
-from swarmdesk.tools.functions import from_function
+from swarmdesk.tools import schemas, stock
+from swarmdesk.tools.functions import checked_options, from_function
+from swarmdesk.tools.signatures import read_docstring
 from swarmdesk.tools.spec import Arguments, ToolSpec
 
 
-def to_spec(tool: object, *, category: str = "general", source: str = "") -> ToolSpec:
-    if isinstance(tool, type) and issubclass(tool, BaseTool):
-        return _from_class(tool, category, source)
+def to_spec(tool: object, **place: Any) -> ToolSpec:
+    """`place` is the spec's `category`, `source` and `line`."""
     if isinstance(tool, FunctionTool):
-        return _from_function_tool(tool, category, source)
-    if inspect.isroutine(tool):
-        return from_function(tool, category=category, source=source)
-    raise UsageError(
-        f"{type(tool).__name__} runs at the model's provider or in the framework, where Swarmdesk "
-        "cannot ask for consent or keep a record. Remove it from the agent's tools."
-    )
+        written = stock.written_as(tool)
+        spec = _from_class(written, place) if is_tool_class(written) else None
+        return stock.from_function_tool(tool, spec, place)
+    if is_tool_class(tool):
+        return _from_class(tool, place)
+    kind = tool if isinstance(tool, type) else type(tool)
+    if kind.__module__.startswith("agents."):
+        raise UsageError(
+            f"{kind.__name__} runs at the model's provider or in the framework, where Swarmdesk "
+            "cannot ask for consent or keep a record. Remove it from the agent's tools."
+        )
+    if callable(tool) and not isinstance(tool, type):
+        return from_function(tool, **place)
+    raise UsageError(f"{kind.__name__} is not a tool. Give a BaseTool's class, or a function.")
 
 
-def _from_class(tool: type[BaseTool], category: str, source: str) -> ToolSpec:
+def is_tool_class(value: object) -> bool:
+    # Asking `issubclass` of an abstract base class takes longer with each subclass that exists.
+    return isinstance(value, type) and BaseTool in value.__mro__
+
+
+def _from_class(tool: Any, place: dict[str, Any]) -> ToolSpec:
+    if inspect.isabstract(tool):
+        missing = ", ".join(sorted(tool.__abstractmethods__))
+        raise UsageError(f"{tool.__name__} has no method {missing}. Add it.")
     config = tool.ToolConfig
     schema = tool.model_json_schema()
+    parameters = schemas.for_model(schema)
+    docstring = read_docstring(tool.__doc__)
+    for name, text in docstring.arguments.items():
+        parameters["properties"].get(name, {}).setdefault("description", text)
+    by_name = tool.model_config.get("validate_by_name") or tool.model_config.get("populate_by_name")
+    known = {**parameters["properties"], **(tool.model_fields if by_name else {})}
 
     def build(arguments: Arguments) -> Any:
         try:
             instance = tool(**arguments)
         except ValidationError as error:
-            faults = [
-                f"{'.'.join(map(str, e['loc'])) or 'arguments'}: {e['msg']}" for e in error.errors()
-            ]
-            raise schemas.invalid_arguments(faults) from None
+            raise schemas.invalid_arguments(schemas.pydantic_faults(error)) from None
         if (context := current_call().framework_context) is not None:
-            instance._context = context
+            instance._context = stock.with_shortcuts(context)
         return instance
 
     def validate(arguments: Arguments) -> Arguments:
         # The framework ignores an unknown argument, so a misspelt `bcc` would vanish unseen.
-        known = schema.get("properties", {})
-        if tool.model_config.get("extra") != "allow" and (unknown := arguments.keys() - known):
-            takes = ", ".join(known) or "none"
-            faults = [f"{name}: no such argument (it takes: {takes})" for name in sorted(unknown)]
-            raise schemas.invalid_arguments(faults)
+        if tool.model_config.get("extra") != "allow":
+            schemas.refuse_unknown(arguments, known)
         build(arguments)
         return arguments
 
     async def invoke(arguments: Arguments) -> Any:
-        return await call_either(build(arguments).run)
+        return stock.plain_output(await call_either(build(arguments).run))
 
     async def describe(arguments: Arguments) -> Intent:
         intent: Intent = await call_either(build(arguments).describe_call)
         return intent
 
-    effect, needs = getattr(config, "effect", None), getattr(config, "requires", None) or ()
     return ToolSpec(
         name=tool.__name__,
-        description=inspect.cleandoc(tool.__doc__ or ""),
-        parameters=schemas.for_model(schema),
+        description=docstring.description,
+        parameters=parameters,
         validate=validate,
         invoke=invoke,
         describe=describe if hasattr(tool, "describe_call") else None,
-        effect=one_of(EFFECTS, effect, f"The effect of {tool.__name__}") if effect else None,
-        origin=getattr(config, "origin", None),
-        category=getattr(config, "category", category),
-        source=source,
-        timeout=getattr(config, "timeout", None),
-        offered=getattr(config, "offered", None),
         one_at_a_time=getattr(config, "one_call_at_a_time", False),
-        requires=(needs,) if isinstance(needs, str) else tuple(needs),
-    )
-
-
-def _from_function_tool(tool: FunctionTool, category: str, source: str) -> ToolSpec:
-    async def invoke(arguments: Arguments) -> Any:
-        return await tool.on_invoke_tool(current_call().framework_context, json.dumps(arguments))
-
-    return ToolSpec(
-        name=tool.name,
-        description=tool.description,
-        parameters=schemas.for_model(tool.params_json_schema),
-        validate=lambda arguments: schemas.check(tool.params_json_schema, arguments),
-        invoke=invoke,
-        category=category,
-        source=source,
-        timeout=tool.timeout_seconds,
+        **place | checked_options(tool.__name__, lambda key: getattr(config, key, None)),
     )

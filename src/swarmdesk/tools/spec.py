@@ -9,7 +9,7 @@ from swarmdesk.core.effects import Effect, Intent, Origin
 Arguments = dict[str, Any]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class ToolSpec:
     name: str
     description: str

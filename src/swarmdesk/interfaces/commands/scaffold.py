@@ -1,4 +1,4 @@
-"""`swarmdesk init`."""
+"""`swarmdesk init` and `swarmdesk new`."""
 
 import argparse
 import shutil
@@ -7,7 +7,7 @@ from pathlib import Path
 from swarmdesk.core.errors import UsageError
 from swarmdesk.core.settings import builtin_agency
 from swarmdesk.interfaces import console
-from swarmdesk.interfaces.arguments import Commands
+from swarmdesk.interfaces.arguments import Commands, open_desk
 
 AGENCY_FILES = (
     "agency.py",
@@ -24,6 +24,14 @@ def register(commands: Commands) -> None:
         "init", init, "Copy the built-in agency to a folder, to make it your own."
     )
     parser.add_argument("folder", metavar="DIR")
+
+    new = commands.group("new", "Add a tool or an agent to your agency.")
+    parser = new.add("tool", new_tool, "Write a tool that works at once.")
+    parser.add_argument("agent", metavar="AGENT", help="its folder's name, or shared_tools for all")
+    parser.add_argument("name", metavar="NAME", help="such as CountWords")
+    parser.add_argument("--category", metavar="NAME", help="the sub-folder to put it in")
+    parser = new.add("agent", new_agent, "Write an agent that the first agent can reach.")
+    parser.add_argument("name", metavar="NAME", help="such as bookkeeper")
 
 
 def init(arguments: argparse.Namespace) -> int:
@@ -49,4 +57,24 @@ def init(arguments: argparse.Namespace) -> int:
             f"Cannot write to {target} ({error.strerror}). Choose another folder."
         ) from error
     console.say(f"Made an agency in {target}. Run `swarmdesk` in that folder to start it.")
+    return 0
+
+
+def new_tool(arguments: argparse.Namespace) -> int:
+    from swarmdesk.runtime import scaffolds
+
+    settings = open_desk(arguments).settings
+    file = scaffolds.new_tool(settings, arguments.agent, arguments.name, arguments.category)
+    console.say(f"Wrote {file}. Try it:")
+    console.say(f"""  swarmdesk tool run {file.stem} --args '{{"text": "one two"}}'""")
+    return 0
+
+
+def new_agent(arguments: argparse.Namespace) -> int:
+    from swarmdesk.runtime import scaffolds
+
+    folder = scaffolds.new_agent(open_desk(arguments).settings, arguments.name)
+    console.say(f"Wrote {folder}, and added it to agency.py.")
+    console.say(f"Say what it does in {folder.name}.py and instructions.md, then give it tools:")
+    console.say(f"  swarmdesk new tool {folder.name} NAME")
     return 0

@@ -2,10 +2,15 @@
 
 import argparse
 from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
+from swarmdesk.core.errors import UsageError
 from swarmdesk.core.text import one_line
 from swarmdesk.interfaces import console, plain
 from swarmdesk.interfaces.arguments import Commands, json_object, open_desk
+
+if TYPE_CHECKING:
+    from swarmdesk.tools.spec import LoadError
 
 
 def register(commands: Commands) -> None:
@@ -13,6 +18,7 @@ def register(commands: Commands) -> None:
         "tools", tools, "List each agent's tools, and those that failed to load.", json=True
     )
     parser.add_argument("--agent", metavar="FOLDER_NAME", help="only this agent's")
+    parser.add_argument("--category", metavar="NAME", help="only this category's")
 
     parser = commands.group("tool", "Try a tool.").add(
         "run", run_tool, "Run one tool with no model.", json=True
@@ -33,38 +39,47 @@ def tools(arguments: argparse.Namespace) -> int:
     settings = open_desk(arguments).settings
     blueprint = load_agency(settings)
     members = [blueprint.member(arguments.agent)] if arguments.agent else blueprint.members.values()
-    entries = [
-        {
-            "agent": member.id,
-            "name": tool.name,
-            "effect": settings.effects.get(tool.name, tool.effect or "send"),
-            "category": tool.category,
-            "offered": tool in member.catalogue.offered,
-            "source": tool.source,
-            "description": tool.description,
-        }
-        for member in members
-        for tool in member.catalogue.tools.values()
-    ]
+    entries: list[dict[str, Any]] = []
+    faults: list[LoadError] = []
+    for member in members:
+        catalogue = member.catalogue
+        served, unreachable = catalogue.served(live=True)
+        faults += [*catalogue.errors, *unreachable]
+        entries += [
+            {
+                "agent": member.id,
+                "name": tool.name,
+                "effect": settings.effects.get(tool.name, tool.effect or "send"),
+                "category": tool.category,
+                "offered": tool in catalogue.offered,
+                "source": tool.source,
+                "description": tool.description,
+                "parameters": tool.parameters,
+            }
+            for tool in (*catalogue.tools.values(), *served)
+            if (arguments.category or tool.category).lower() == tool.category.lower()
+        ]
+    if arguments.category and not entries:
+        known = ", ".join(sorted({name for m in members for name in m.catalogue.categories()}))
+        if not faults:
+            raise UsageError(f"There is no category {arguments.category!r}. Choose from: {known}.")
     if arguments.json:
         for entry in entries:
             console.say_json(entry)
-        for error in blueprint.errors:
-            console.say_json(settings.masker.data({**asdict(error), "error": str(error)}))
+        for fault in dict.fromkeys(faults):
+            console.say_json(settings.masker.data({**asdict(fault), "error": str(fault)}))
         return 0
     rows = [
         (
-            str(e["agent"]),
-            str(e["name"]),
-            str(e["effect"]),
-            "offered" if e["offered"] else "searched",
-            one_line(str(e["description"]), 60),
+            *(entry[key] for key in ("agent", "category", "name", "effect")),
+            "offered" if entry["offered"] else "searched",
+            one_line(entry["description"], 50),
         )
-        for e in entries
+        for entry in entries
     ]
-    console.say_table(("AGENT", "TOOL", "EFFECT", "REACHED", "DESCRIPTION"), rows)
-    for error in blueprint.errors:
-        console.say(settings.masker.text(f"Did not load: {error}"))
+    console.say_table(("AGENT", "CATEGORY", "TOOL", "EFFECT", "REACHED", "DESCRIPTION"), rows)
+    for fault in dict.fromkeys(faults):
+        console.say(settings.masker.text(f"Did not load: {fault}"))
     return 0
 
 

@@ -1,0 +1,88 @@
+"""Reading JSON and YAML files as people's editors save them."""
+
+import json
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from swarmdesk.core.config_files import read_text
+from swarmdesk.core.errors import UsageError
+
+LARGEST_MANIFEST = 30_000_000
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|#[^\n]*|/\*.*?\*/", re.DOTALL)
+_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
+
+
+class ManifestError(UsageError):
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+def read_manifest(path: Path) -> str:
+    if path.stat().st_size > LARGEST_MANIFEST:
+        raise ManifestError(
+            f"It is over {LARGEST_MANIFEST:,} bytes. Keep only what you need of it."
+        )
+    return read_text(path)
+
+
+def parse_json(text: str) -> Any:
+    """JSON, with comments and trailing commas allowed. A repeated key is an error."""
+
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found = dict(pairs)
+        if len(found) < len(pairs):
+            keys = [key for key, _ in pairs]
+            key = next(key for key in keys if keys.count(key) > 1)
+            raise ManifestError(f"{key!r} is given twice. Remove one.", line_of(text, key))
+        return found
+
+    def blank(match: re.Match[str]) -> str:
+        return match.group(1) or "\n" * match.group().count("\n")
+
+    try:
+        bare = _LAST_COMMA.sub(blank, _COMMENT.sub(blank, text))
+        return json.loads(bare, strict=False, object_pairs_hook=unique)
+    except json.JSONDecodeError as error:
+        raise ManifestError(f"It is not valid JSON: {error.msg}.", error.lineno) from None
+
+
+def parse_yaml(text: str) -> Any:
+    import yaml
+
+    # YAML forbids indenting with tabs, but a file that does so throughout is not in doubt.
+    spaced = re.sub(r"(?m)^\t+", lambda tabs: "    " * len(tabs.group()), text)
+    try:
+        return yaml.load(spaced, _json_like_loader())
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = getattr(error, "problem", None) or " ".join(str(error).split())
+        tabs = " Indent it with spaces, not tabs." if "\t" in text else ""
+        line = mark.line + 1 if mark else None
+        raise ManifestError(f"It is not valid YAML: {cause}.{tabs}", line) from None
+
+
+def line_of(text: str, key: str) -> int | None:
+    found = re.search(rf"""(?<![\w/-])["']?{re.escape(key)}["']?\s*:""", text)
+    return text.count("\n", 0, found.start()) + 1 if found else None
+
+
+@cache
+def _json_like_loader() -> Any:
+    """A safe loader to which dates, `on` and `no` are text, as they are in JSON."""
+    import yaml
+
+    base: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    resolvers = {
+        first: [
+            (tag, pattern)
+            for tag, pattern in candidates
+            if not tag.endswith((":timestamp", ":value"))
+            and (not tag.endswith(":bool") or first in "tTfF")
+        ]
+        for first, candidates in base.yaml_implicit_resolvers.items()
+    }
+    return type("Loader", (base,), {"yaml_implicit_resolvers": resolvers})
