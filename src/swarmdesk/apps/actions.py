@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from swarmdesk.apps import raw
 from swarmdesk.apps.aliases import is_message
+from swarmdesk.apps.client import App, open_app
 from swarmdesk.apps.gateway import NotConnectedError, current_gateway
 from swarmdesk.core.effects import Effect, Intent, Origin, Preview
 from swarmdesk.core.errors import ToolError
@@ -23,6 +25,8 @@ META_TOOLS = frozenset(
         "SEARCH_TOOLS",
     )
 )
+ACCOUNT = "_account"
+"""An argument that every action takes here, and that Composio never sees."""
 _CHANGING_TAGS = {"createHint", "updateHint", "destructiveHint"}
 
 
@@ -45,22 +49,25 @@ def origin_of(action: Mapping[str, Any]) -> Origin | None:
 
 
 def describe(action: Mapping[str, Any], arguments: Mapping[str, Any]) -> Intent:
-    toolkit = toolkit_of(action)
     if effect_of(action) == "read":
-        return Intent(app=toolkit)
-    active = [each for each in current_gateway().accounts(toolkit) if each.status == "ACTIVE"]
-    shown = {"Account": f"{toolkit}: {active[0].name}"} if active else {}
-    shown |= {name: v if isinstance(v, str) else to_json(v) for name, v in arguments.items()}
-    return Intent(app=toolkit, preview=Preview(title=action["slug"], fields=shown))
+        return Intent(app=toolkit_of(action))
+    return raw.describe(_app(action, arguments), action["slug"], _own(arguments))
 
 
 def execute(action: Mapping[str, Any], arguments: Mapping[str, Any]) -> Any:
-    gateway = current_gateway()
-    try:
-        return gateway.execute(action["slug"], arguments, read=effect_of(action) == "read")
-    except NotConnectedError:
-        toolkit = toolkit_of(action)
-        raise ToolError(
-            f"{toolkit} is not connected, or its sign-in has expired. "
-            f'Call ManageConnections with toolkits ["{toolkit}"] for a link to give the user.'
-        ) from None
+    app = _app(action, arguments)
+    if effect_of(action) == "read":
+        return app.execute(action["slug"], _own(arguments), read=True)
+    return raw.run(app, action["slug"], _own(arguments))
+
+
+def _app(action: Mapping[str, Any], arguments: Mapping[str, Any]) -> App:
+    toolkit = toolkit_of(action)
+    if action.get("no_auth") or toolkit == "composio_search":
+        return App(current_gateway(), toolkit, None)
+    account = str(arguments[ACCOUNT]) if arguments.get(ACCOUNT) else None
+    return open_app(toolkit, account, argument=ACCOUNT)
+
+
+def _own(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if name != ACCOUNT}

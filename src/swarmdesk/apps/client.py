@@ -1,15 +1,17 @@
 """One account of one app, as our tools use it."""
 
+import contextlib
 import contextvars
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from swarmdesk.apps import accounts
 from swarmdesk.apps.gateway import Account, Gateway, NotConnectedError, current_gateway
 from swarmdesk.call import active_call, current_call
+from swarmdesk.core.effects import Intent, Preview
 from swarmdesk.core.errors import OutcomeUnknownError, SwarmdeskError, ToolError
 
 Json = dict[str, Any]
@@ -41,19 +43,22 @@ class App:
         return self.account.id if self.account else ""
 
     @property
-    def shown(self) -> dict[str, str]:
-        """The line of an approval that says who will act."""
-        if self.account is None:
-            return {}
-        return {"Account": f"{self.name}: {accounts.label(self.gateway, self.account)}"}
-
-    @property
-    def pinned(self) -> dict[str, str]:
-        return {"account": self.account_id} if self.account else {}
-
-    @property
     def owner(self) -> str | None:
         return accounts.identity(self.gateway, self.account) if self.account else None
+
+    def intent(self, preview: Preview, pinned: Mapping[str, str] | None = None, **rest: Any) -> Intent:
+        """An intent that names this account to the user and to rules, and holds the call to it."""
+        if self.account is None:
+            return Intent(app=self.name, preview=preview, pinned=pinned or {}, **rest)
+        label = accounts.label(self.gateway, self.account)
+        names = tuple(dict.fromkeys((self.account.name, label.partition(" (")[0], self.account.id)))
+        return Intent(
+            app=self.name,
+            preview=replace(preview, fields={"Account": f"{self.name}: {label}", **preview.fields}),
+            pinned={"account": self.account.id, **(pinned or {})},
+            facts={"account": [names], **rest.pop("facts", {})},
+            **rest,
+        )
 
     def read(self, slug: str, **arguments: Any) -> Json:
         data = self.execute(slug, given(arguments), read=True)
@@ -123,20 +128,19 @@ def open_app(
     *,
     gateway: Gateway | None = None,
     argument: str = "account",
-    optional: bool = False,
+    offer_sign_in: bool = True,
 ) -> App:
-    """The app under the account that was approved, else the one named, else the default.
-
-    With `optional`, an app that has no account at all is tried without one.
-    """
+    """The app under the account that was approved, else the one named, else the default."""
     gateway, call = gateway or current_gateway(), active_call.get(None)
     if call and call.intent.app == name:
         account = call.intent.pinned.get("account", account)
     chosen = accounts.choose(gateway, name, account, argument)
-    if (chosen and chosen.active) or (chosen is None and optional):
+    if chosen and chosen.active:
         return App(gateway, name, chosen)
+    if call is None or not offer_sign_in:
+        raise NotConnectedError(_signed_out(name))
     alias = chosen.alias if chosen else None
-    if call and getattr(call, "attended", False):
+    if getattr(call, "attended", False):
         sign_in = accounts.start_sign_in(gateway, name, alias)
         if sign_in.url:
             call.progress(f"Sign in to {name}, and the task will go on: {sign_in.url}")
@@ -166,6 +170,15 @@ def checked_if_unknown[T](send: Callable[[], T], place: str, look: Callable[[], 
             finding = f"A check of {place} failed too."
         current_call().progress(f"The app did not confirm the action. {finding}")
         raise OutcomeUnknownError(f"{error} {finding}") from None
+
+
+@contextlib.contextmanager
+def before_sending() -> Iterator[None]:
+    """For steps that prepare a send. Whatever became of them, the send itself has not happened."""
+    try:
+        yield
+    except OutcomeUnknownError as error:
+        raise ToolError(f"Nothing was sent. {error}") from None
 
 
 def each_at_once[T, R](work: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -200,6 +213,10 @@ def records(page: Json, *names: str) -> list[Json]:
     return found
 
 
+def squeezed(text: str) -> str:
+    return " ".join(text.split())
+
+
 def _refusal_in(data: Any) -> object:
     """Slack reports a failure inside a reply that Composio may pass on as a success."""
     reply = unwrapped(data)
@@ -215,11 +232,14 @@ def _refusal_in(data: Any) -> object:
     return only_a_fault and (reply.get("error") or reply.get("http_error"))
 
 
+def _signed_out(app: str) -> str:
+    return f"{app} is not connected, or its sign-in has expired. Run `swarmdesk connect {app}`."
+
+
 def _how_to_connect(gateway: Gateway, app: str, alias: str | None = None) -> str:
-    state = f"{app} is not connected, or its sign-in has expired."
-    command = f"`swarmdesk connect {app}`"
     if active_call.get(None) is None:
-        return f"{state} Run {command}."
+        return _signed_out(app)
+    state = f"{app} is not connected, or its sign-in has expired."
     try:
         url = accounts.start_sign_in(gateway, app, alias).url
     except SwarmdeskError:
@@ -231,5 +251,5 @@ def _how_to_connect(gateway: Gateway, app: str, alias: str | None = None) -> str
         )
     return (
         f"{state} Give the user this link to connect it, and call again once they have signed in: "
-        f"{url} (ManageConnections or {command} gives a fresh one.)"
+        f"{url} (ManageConnections or `swarmdesk connect {app}` gives a fresh one.)"
     )

@@ -1,6 +1,5 @@
 """Between HTML and plain text."""
 
-import html
 import re
 from html.parser import HTMLParser
 
@@ -39,10 +38,6 @@ def with_paragraphs(body: str) -> str:
         return body
     paragraphs = re.split(r"\n\s*\n", body.replace("\r\n", "\n").strip())
     return "".join(f"<p>{each.replace(chr(10), '<br>')}</p>" for each in paragraphs)
-
-
-def escaped(text: str) -> str:
-    return html.escape(text).replace("\n", "<br>")
 
 
 def fold_quotes(text: str) -> str:

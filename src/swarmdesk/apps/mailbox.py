@@ -131,8 +131,8 @@ def people_in(line: str) -> list[tuple[str, str]]:
     return found or [("", each) for each in re.findall(r"[^\s<>,;:\"()]+@[^\s<>,;:\"()]+", line)]
 
 
-def fetch(app: App, message_id: str) -> Mail:
-    mail = Mail(app.read("GMAIL_FETCH_MESSAGE_BY_MESSAGE_ID", message_id=message_id, format="full"))
+def fetch(app: App, message_id: str, detail: str = "full") -> Mail:
+    mail = Mail(app.read("GMAIL_FETCH_MESSAGE_BY_MESSAGE_ID", message_id=message_id, format=detail))
     if not (mail.id or mail.bodies or mail.subject):
         raise ToolError(f"Gmail gave no message {message_id}. Take an id from FindEmails.")
     return mail

@@ -45,7 +45,7 @@ ACTIONS = {
     "GMAIL_FETCH_EMAILS": _read(
         "Search email messages.",
         "query max_results:int page_token ids_only:bool include_payload:bool "
-        "include_spam_trash:bool",
+        "include_spam_trash:bool label_ids:list",
     ),
     "GMAIL_FETCH_MESSAGE_BY_MESSAGE_ID": _read("Read one email.", "*message_id format"),
     "GMAIL_FETCH_MESSAGE_BY_THREAD_ID": _read("Read an email thread.", "*thread_id page_token"),

@@ -64,6 +64,7 @@ def fetch_emails(state: Json, given: Json) -> Json:
         for message in sorted(state["mail"], key=lambda each: -each["time"])
         if hidden.isdisjoint(message["labels"]) and _matches(state, message, given.get("query", ""))
     ]
+    found = [each for each in found if set(given.get("label_ids", ())) <= set(each["labels"])]
     page, token = page_of(found, given.get("page_token"), min(given.get("max_results", 1), 500))
     shown = [_shown(each, given.get("include_payload", True)) for each in page]
     if given.get("ids_only"):

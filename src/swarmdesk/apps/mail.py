@@ -1,1 +1,0 @@
-"""What the agency's mail tools call."""

@@ -1,0 +1,37 @@
+"""What the agency's mail tools call. Each `...ing` function describes the call named like it."""
+
+from swarmdesk.apps.mail.attachments import save_attachments, saving_attachments
+from swarmdesk.apps.mail.letters import Letter
+from swarmdesk.apps.mail.reading import find, list_drafts, read
+from swarmdesk.apps.mail.sending import (
+    draft,
+    drafting,
+    forward,
+    forwarding,
+    send,
+    send_draft,
+    sending,
+    sending_draft,
+)
+from swarmdesk.apps.mail.sorting import list_labels, organize, trash, trashing
+
+__all__ = [
+    "Letter",
+    "draft",
+    "drafting",
+    "find",
+    "forward",
+    "forwarding",
+    "list_drafts",
+    "list_labels",
+    "organize",
+    "read",
+    "save_attachments",
+    "saving_attachments",
+    "send",
+    "send_draft",
+    "sending",
+    "sending_draft",
+    "trash",
+    "trashing",
+]

@@ -1,0 +1,155 @@
+"""Sending, drafting and forwarding. Each acts on the recipients that the user was shown."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from swarmdesk.apps import mailbox
+from swarmdesk.apps.client import (
+    App,
+    Json,
+    before_sending,
+    checked_if_unknown,
+    open_app,
+    records,
+    squeezed,
+)
+from swarmdesk.apps.mail import attachments, letters
+from swarmdesk.apps.mail.letters import Letter
+from swarmdesk.apps.mailbox import Mail
+from swarmdesk.call import current_call
+from swarmdesk.core.effects import Intent, Preview
+from swarmdesk.core.errors import ToolError
+from swarmdesk.core.results import ToolResult
+
+_CLOCK_SKEW = 120
+
+
+def sending(letter: Letter) -> Intent:
+    title = "Send a reply" if letter.reply_to_message_id else "Send an email"
+    return letters.describe(open_app("gmail", letter.account), letter, title)
+
+
+def send(letter: Letter) -> ToolResult:
+    app, thread = open_app("gmail"), current_call().intent.pinned["thread"]
+    if thread and len(letter.attachments) > 1:
+        # Composio's reply takes one file, and its draft several.
+        with before_sending():
+            draft_id, _ = _create_draft(app, letter)
+        return send_draft(draft_id)
+    slug = "GMAIL_REPLY_TO_THREAD" if thread else "GMAIL_SEND_EMAIL"
+    arguments = _envelope(app, letter, slug)
+    if thread:
+        arguments |= {"thread_id": thread, "message_body": letter.signed_body}
+    else:
+        arguments |= {"subject": squeezed(letter.subject), "body": letter.signed_body}
+    return _confirmation(send_once(app, lambda: app.write(slug, **arguments)))
+
+
+def drafting(letter: Letter) -> Intent:
+    return letters.describe(open_app("gmail", letter.account), letter, "Save a draft")
+
+
+def draft(letter: Letter) -> ToolResult:
+    app = open_app("gmail")
+    draft_id, message_id = _create_draft(app, letter)
+    stored = app.glance("GMAIL_GET_DRAFT", draft_id=draft_id)
+    digest = mailbox.draft_in(stored).digest if stored else None
+    app.record("draft", id=draft_id, to=_everyone(), message=message_id, digest=digest)
+    lines = [f"Saved a draft to {', '.join(_everyone())}, not sent. draft_id: {draft_id}"]
+    lines += [f"Warning: {each}" for each in letters.warnings_for(f"{letter.subject}\n{letter.body}")]
+    return ToolResult("\n".join(lines), metadata={"draft_id": draft_id})
+
+
+def sending_draft(draft_id: str, account: str | None) -> Intent:
+    return letters.describe_draft(open_app("gmail", account), draft_id)
+
+
+def send_draft(draft_id: str) -> ToolResult:
+    app = open_app("gmail")
+    return _confirmation(send_once(app, lambda: app.write("GMAIL_SEND_DRAFT", draft_id=draft_id)))
+
+
+def forwarding(message_id: str, to: Sequence[str], note: str, account: str | None) -> Intent:
+    lines = {"to": letters.checked_addresses(to)}
+    if not lines["to"]:
+        raise ToolError("Nobody would get it. Give `to`.")
+    app = open_app("gmail", account)
+    original = mailbox.fetch(app, message_id)
+    fields = {**letters.address_fields(lines), **forwarded_fields(original)}
+    body = f"{note}\n\n--- The forwarded message ---\n{original.text}".lstrip()
+    return app.intent(
+        Preview("mail", "Forward an email", fields, body, letters.warnings_for(note)),
+        {"message": message_id},
+        recipients=letters.as_recipients(lines),
+        content=letters.content(message_id, note),
+    )
+
+
+def forwarded_fields(original: Mail) -> dict[str, str]:
+    fields = {"Subject": f"Fwd: {original.subject}", "First sent by": original.header("from")}
+    names = ", ".join(each.name for each in original.attachments)
+    return fields | ({"Attachments": names} if names else {})
+
+
+def forward(message_id: str, note: str) -> ToolResult:
+    app = open_app("gmail")
+    arguments = {"message_id": message_id, "recipients": _line("to"), "additional_text": note}
+    return _confirmation(send_once(app, lambda: app.write("GMAIL_FORWARD_MESSAGE", **arguments)))
+
+
+def send_once[T](app: App, action: Callable[[], T]) -> T:
+    since = time.time() - _CLOCK_SKEW
+    return checked_if_unknown(action, "the Sent folder", lambda: _find_sent(app, since))
+
+
+def _find_sent(app: App, since: float) -> str | None:
+    preview, people = current_call().intent.preview, {each.casefold() for each in _everyone()}
+    subject = squeezed(preview.fields.get("Subject", "") if preview else "")
+    query = f"in:sent after:{int(since)}"
+    page = app.glance("GMAIL_FETCH_EMAILS", query=query, max_results=20, include_payload=True)
+    if page is None:
+        raise ToolError("The Sent folder could not be read.")
+    for mail in map(Mail, records(page, "messages")):
+        got_it = {each.casefold() for line in ("to", "cc", "bcc") for each in mail.addresses(line)}
+        recent = mail.time is None or mail.order >= since
+        if recent and got_it & people and subject in ("", squeezed(mail.subject)):
+            return f"message {mail.id}"
+    return None
+
+
+def _create_draft(app: App, letter: Letter) -> tuple[str, str | None]:
+    slug, thread = "GMAIL_CREATE_EMAIL_DRAFT", current_call().intent.pinned["thread"]
+    # A subject would take a reply out of its thread.
+    topic = {"thread_id": thread} if thread else {"subject": squeezed(letter.subject)}
+    reply = app.write(slug, **_envelope(app, letter, slug), **topic, body=letter.signed_body)
+    if not (draft_id := reply.get("draft_id") or reply.get("id")):
+        raise ToolError("Gmail gave no id for the draft. See whether ListDrafts shows it.")
+    message = reply.get("message")
+    return str(draft_id), message.get("id") if isinstance(message, dict) else None
+
+
+def _envelope(app: App, letter: Letter, slug: str) -> Json:
+    files, to = attachments.upload(app, letter.attachments, slug), _line("to")
+    return {
+        "recipient_email": next(iter(to), None),
+        "extra_recipients": to[1:],
+        "cc": _line("cc"),
+        "bcc": _line("bcc"),
+        "is_html": letter.is_html,
+        "attachment": files[0] if len(files) == 1 else files,
+    }
+
+
+def _line(name: str) -> list[str]:
+    return [person[0] for person in (current_call().intent.recipients or {}).get(name, ())]
+
+
+def _everyone() -> list[str]:
+    return [each for name in current_call().intent.recipients or () for each in _line(name)]
+
+
+def _confirmation(reply: Json) -> ToolResult:
+    # It quotes nothing that someone else wrote, such as a reply's subject.
+    message_id = reply.get("id") or reply.get("messageId")
+    text = f"Sent to {', '.join(_everyone())}." + (f" Message id: {message_id}" if message_id else "")
+    return ToolResult(text, metadata={"message_id": message_id})

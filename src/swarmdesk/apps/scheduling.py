@@ -1,1 +1,0 @@
-"""What the agency's scheduling tools call."""

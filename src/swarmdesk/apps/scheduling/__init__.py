@@ -1,0 +1,28 @@
+"""What the agency's calendar tools call. Each `...ing` function describes the call named like it."""
+
+from swarmdesk.apps.scheduling.booking import Booking, create, creating
+from swarmdesk.apps.scheduling.changing import (
+    Move,
+    answer,
+    answering,
+    cancel,
+    cancelling,
+    move,
+    moving,
+)
+from swarmdesk.apps.scheduling.looking import find_free_time, list_events
+
+__all__ = [
+    "Booking",
+    "Move",
+    "answer",
+    "answering",
+    "cancel",
+    "cancelling",
+    "create",
+    "creating",
+    "find_free_time",
+    "list_events",
+    "move",
+    "moving",
+]

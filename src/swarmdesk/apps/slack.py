@@ -1,1 +1,0 @@
-"""What the agency's slack tools call."""

@@ -1,0 +1,22 @@
+from agency_swarm.tools import BaseTool
+from pydantic import Field
+
+from swarmdesk import Intent, scheduling
+
+
+class CancelCalendarEvent(BaseTool):
+    """Cancel and delete a calendar event or meeting, and tell its guests."""
+
+    event_id: str = Field(description="From ListEvents: an id for one occurrence, or a series.")
+    calendar: str = "primary"
+    account: str | None = None
+
+    class ToolConfig:
+        effect = "send"
+        offered = False
+
+    def describe_call(self) -> Intent:
+        return scheduling.cancelling(self.event_id, self.calendar, self.account)
+
+    def run(self) -> str:
+        return scheduling.cancel(self.event_id, self.calendar)

@@ -1,0 +1,24 @@
+from agency_swarm.tools import BaseTool
+from pydantic import Field
+
+from swarmdesk import scheduling
+
+
+class FindFreeTime(BaseTool):
+    """Free slots in working hours. Times as in ListEvents."""
+
+    start: str
+    end: str | None = None
+    duration_minutes: int = Field(30, ge=1)
+    attendees: list[str] = []
+    timezone: str | None = None
+    any_hour: bool = False
+    account: str | None = None
+
+    class ToolConfig:
+        effect = "read"
+        origin = "app"
+        offered = False
+
+    def run(self) -> str:
+        return scheduling.find_free_time(self.start, self.end, self.duration_minutes, self.attendees, self.timezone, self.account, any_hour=self.any_hour)

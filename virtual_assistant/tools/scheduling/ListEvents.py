@@ -1,0 +1,22 @@
+from agency_swarm.tools import BaseTool
+
+from swarmdesk import ToolResult, scheduling
+
+
+class ListEvents(BaseTool):
+    """List calendar events. Times are ISO 8601 or words: today, thursday 14:00, next monday. A bare date is that whole day."""
+
+    start: str = "today"
+    end: str | None = None
+    timezone: str | None = None
+    query: str | None = None
+    calendars: list[str] = []
+    account: str | None = None
+
+    class ToolConfig:
+        effect = "read"
+        origin = "app"
+        offered = True
+
+    def run(self) -> ToolResult:
+        return scheduling.list_events(self.start, self.end, self.timezone, self.query, self.calendars, self.account)

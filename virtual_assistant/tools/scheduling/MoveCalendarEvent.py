@@ -1,0 +1,25 @@
+from agency_swarm.tools import BaseTool
+from pydantic import Field
+
+from swarmdesk import Intent, scheduling
+
+
+class MoveCalendarEvent(BaseTool):
+    """Reschedule a calendar event or meeting, and tell its guests."""
+
+    event_id: str = Field(description="From ListEvents: an id for one occurrence, or a series.")
+    start: str = Field(description="ISO 8601, or such as friday 15:00. A bare day keeps the time of day.")
+    duration_minutes: int | None = Field(None, ge=1, le=527_040, description="Default: as it is.")
+    timezone: str | None = None
+    calendar: str = "primary"
+    account: str | None = None
+
+    class ToolConfig:
+        effect = "send"
+        offered = False
+
+    def describe_call(self) -> Intent:
+        return scheduling.moving(scheduling.Move(**self.model_dump()))
+
+    def run(self) -> str:
+        return scheduling.move(scheduling.Move(**self.model_dump()))
