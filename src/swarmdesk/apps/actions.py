@@ -6,10 +6,8 @@ from typing import Any
 from swarmdesk.apps import raw
 from swarmdesk.apps.aliases import is_message
 from swarmdesk.apps.client import App, open_app
-from swarmdesk.apps.gateway import NotConnectedError, current_gateway
-from swarmdesk.core.effects import Effect, Intent, Origin, Preview
-from swarmdesk.core.errors import ToolError
-from swarmdesk.core.results import to_json
+from swarmdesk.apps.gateway import current_gateway
+from swarmdesk.core.effects import Effect, Intent, Origin
 
 # These run other tools or code on Composio's side, where our policy cannot see them.
 META_TOOLS = frozenset(

@@ -46,7 +46,9 @@ class App:
     def owner(self) -> str | None:
         return accounts.identity(self.gateway, self.account) if self.account else None
 
-    def intent(self, preview: Preview, pinned: Mapping[str, str] | None = None, **rest: Any) -> Intent:
+    def intent(
+        self, preview: Preview, pinned: Mapping[str, str] | None = None, **rest: Any
+    ) -> Intent:
         """An intent that names this account to the user and to rules, and holds the call to it."""
         if self.account is None:
             return Intent(app=self.name, preview=preview, pinned=pinned or {}, **rest)
@@ -207,7 +209,7 @@ def next_token(page: Json) -> str | None:
 
 def records(page: Json, *names: str) -> list[Json]:
     """The list under the first of `names` that is there. Google leaves an empty one out."""
-    found = next((page[name] for name in names if page.get(name) is not None), [])
+    found: object = next((page[name] for name in names if page.get(name) is not None), [])
     if not isinstance(found, list) or not all(isinstance(each, dict) for each in found):
         raise ToolError(f"The app's list of {names[0]} could not be read. Try again later.")
     return found

@@ -5,7 +5,7 @@ makes it a repeat.
 """
 
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -14,12 +14,12 @@ from zoneinfo import ZoneInfo
 from swarmdesk.apps import mail_text, mailbox, times
 from swarmdesk.apps.aliases import LABEL_ACTIONS, names_of
 from swarmdesk.apps.client import App, Json, records
-from swarmdesk.apps.mail import letters, sending
+from swarmdesk.apps.mail import letters, outgoing
 from swarmdesk.apps.mail.sorting import PURGED
 from swarmdesk.apps.mailbox import Mail
-from swarmdesk.apps.scheduling import booking, changing, events
-from swarmdesk.apps.slack import posting
-from swarmdesk.apps.slack.directory import CHANNEL_ID, Directory, Place
+from swarmdesk.apps.scheduling import booking, events
+from swarmdesk.apps.slack import posts
+from swarmdesk.apps.slack.directory import CHANNEL_ID, Directory
 from swarmdesk.call import current_call
 from swarmdesk.core.addresses import addresses, recipients_in
 from swarmdesk.core.effects import Intent, Preview
@@ -47,7 +47,9 @@ def describe(app: App, slug: str, arguments: Json) -> Intent:
     if "SendSlackMessage" in names:
         return _post(app, arguments, preview)
     if slug == "GOOGLECALENDAR_CREATE_EVENT" and (start := _start_of(arguments)):
-        return app.intent(preview, content=booking.content(str(arguments.get("summary", "")), start))
+        return app.intent(
+            preview, content=booking.content(str(arguments.get("summary", "")), start)
+        )
     if slug in _EVENT_CHANGES:
         return _event_change(app, arguments, preview)
     added = to_json([arguments.get(name) for name in ("add_label_ids", "addLabelIds")]).upper()
@@ -59,15 +61,17 @@ def describe(app: App, slug: str, arguments: Json) -> Intent:
 def run(app: App, slug: str, arguments: Json) -> Any:
     if arguments.get("is_html") is True and slug.startswith("GMAIL_"):
         bodies = (name for name in _BODIES if isinstance(arguments.get(name), str))
-        arguments = arguments | {name: mail_text.with_paragraphs(arguments[name]) for name in bodies}
+        arguments = arguments | {
+            name: mail_text.with_paragraphs(arguments[name]) for name in bodies
+        }
 
     def action() -> Any:
         return app.execute(slug, arguments, read=False)
 
     if "SendEmail" in names_of(slug):
-        return sending.send_once(app, action)
+        return outgoing.send_once(app, action)
     if slug == "SLACK_SEND_MESSAGE" and isinstance(arguments.get("channel"), str):
-        return posting.post_once(app, action, arguments)
+        return posts.post_once(app, action, arguments)
     if slug == "GOOGLECALENDAR_CREATE_EVENT" and (start := _start_of(arguments)):
         calendar, title = arguments.get("calendar_id") or "primary", arguments.get("summary") or ""
         reply = booking.create_once(app, action, calendar, title, start)
@@ -91,15 +95,19 @@ def _mail(app: App, slug: str, arguments: Json, preview: Preview) -> Intent:
             implied = letters.reply_addresses(last) if last else []
             recipients["recipient_email"] = [(each,) for each in implied]
             fields["To"] = ", ".join(implied) or "not known"
-            doubt = None if implied else "The thread could not be read, so its people are not known."
+            doubt = (
+                None if implied else "The thread could not be read, so its people are not known."
+            )
     elif slug == "GMAIL_FORWARD_MESSAGE":
         with contextlib.suppress(ToolError):
-            fields |= sending.forwarded_fields(mailbox.fetch(app, topic))
+            fields |= outgoing.forwarded_fields(mailbox.fetch(app, topic))
     warnings = letters.warnings_for(f"{topic}\n{body}")
     return app.intent(
         replace(preview, kind="mail", fields=fields, warnings=warnings),
         recipients=recipients,
-        content=letters.content(topic, mail_text.to_text(body) if arguments.get("is_html") else body),
+        content=letters.content(
+            topic, mail_text.to_text(body) if arguments.get("is_html") else body
+        ),
         insist=doubt,
     )
 
@@ -112,7 +120,7 @@ def _post(app: App, arguments: Json, preview: Preview) -> Intent:
         for given in (each.strip().lstrip("#") for each in str(arguments.get(name)).split(",")):
             is_id = CHANNEL_ID.fullmatch(given)
             place = directory.recall(given) if is_id else directory.recall_channel(given)
-            place, unnamed = posting.for_rules(directory, place)
+            place, unnamed = posts.for_rules(directory, place)
             places.append(place)
             doubt = doubt or unnamed
         if isinstance(arguments.get(name), str):
@@ -121,11 +129,11 @@ def _post(app: App, arguments: Json, preview: Preview) -> Intent:
     text = _first_text(arguments, "markdown_text", "text")
     warnings = times.date_warnings(text, current_call().settings.timezone)
     whole = to_json(arguments)
-    crowd = posting.CALLS_EVERYONE.search(whole) or '"type": "broadcast"' in whole
+    crowd = posts.CALLS_EVERYONE.search(whole) or '"type": "broadcast"' in whole
     return app.intent(
         replace(preview, kind="message", fields=fields, warnings=warnings),
         recipients=recipients,
-        content=posting.content(text or whole, arguments.get("thread_ts")),
+        content=posts.content(text or whole, arguments.get("thread_ts")),
         ask="It alerts everyone in the channel." if crowd else None,
         insist=doubt,
     )
@@ -139,7 +147,9 @@ def _event_change(app: App, arguments: Json, preview: Preview) -> Intent:
     if event is None:
         warning = "The event could not be read, so its guests are not known."
         return app.intent(replace(preview, warnings=[warning]))
-    everyone = dict.fromkeys([*addresses(arguments.get("attendees")), *map(str.lower, event.guests)])
+    everyone = dict.fromkeys(
+        [*addresses(arguments.get("attendees")), *map(str.lower, event.guests)]
+    )
     fields = {**preview.fields, "Event": f"{event.title}, {event.when}"}
     fields |= {"Guests": ", ".join(everyone)} if everyone else {}
     return app.intent(
@@ -151,7 +161,9 @@ def _event_change(app: App, arguments: Json, preview: Preview) -> Intent:
 def _start_of(arguments: Json) -> datetime | None:
     with contextlib.suppress(LookupError, ValueError, TypeError, OSError):
         zone = ZoneInfo(arguments.get("timezone") or "UTC")
-        return datetime.fromisoformat(arguments["start_datetime"]).replace(tzinfo=zone).astimezone(UTC)
+        return (
+            datetime.fromisoformat(arguments["start_datetime"]).replace(tzinfo=zone).astimezone(UTC)
+        )
     return None
 
 

@@ -170,9 +170,10 @@ def repeat_rule(text: str, start: datetime) -> str:
 
 
 def occurrences(rule: str, start: datetime) -> Iterator[datetime]:
-    from dateutil.rrule import rrulestr
+    from dateutil.rrule import rrulestr  # type: ignore[import-untyped]
 
-    return iter(rrulestr(until_as_instant(rule, start), dtstart=start))
+    series: Iterable[datetime] = rrulestr(until_as_instant(rule, start), dtstart=start)
+    return iter(series)
 
 
 def until_as_instant(rule: str, start: datetime) -> str:

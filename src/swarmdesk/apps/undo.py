@@ -8,7 +8,7 @@ from swarmdesk.apps import mailbox
 from swarmdesk.apps.client import App, Json, each_at_once, open_app, records
 from swarmdesk.apps.mail.sorting import PURGED
 from swarmdesk.apps.scheduling import events
-from swarmdesk.apps.slack.posting import messages_in
+from swarmdesk.apps.slack.posts import messages_in
 from swarmdesk.call import current_call
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.text import one_line
@@ -96,7 +96,11 @@ def _labels(data: Json) -> _Reversal:
         as_left = now.issuperset(added) and now.isdisjoint([*removed, *PURGED])
         return None if as_left else _CHANGED
 
-    parts = [f"{verb} {data['names'][label]}" for verb, labels in (("remove", added), ("put back", removed)) for label in labels]
+    parts = [
+        f"{verb} {data['names'][label]}"
+        for verb, labels in (("remove", added), ("put back", removed))
+        for label in labels
+    ]
     return _Reversal(
         f"restore the labels of message {data['id']} ({', '.join(parts)})",
         obstacle,
@@ -179,17 +183,23 @@ def _post(data: Json) -> _Reversal:
     ts = data["id"]
 
     def obstacle(app: App) -> str | None:
-        found = messages_in(app, data["channel"], data["thread"], oldest=ts, latest=ts, inclusive=True)
+        found = messages_in(
+            app, data["channel"], data["thread"], oldest=ts, latest=ts, inclusive=True
+        )
         if (now := next((each for each in found if each["ts"] == ts), None)) is None:
             return _GONE
         if now.get("reply_count"):
             return "it has replies"
-        return _CHANGED if now.get("edited") or data["text"] not in (None, now.get("text")) else None
+        return (
+            _CHANGED if now.get("edited") or data["text"] not in (None, now.get("text")) else None
+        )
 
     return _Reversal(
         f"delete the Slack post in {data['where']}",
         obstacle,
-        lambda app: app.write("SLACK_DELETES_A_MESSAGE_FROM_A_CHAT", channel=data["channel"], ts=ts),
+        lambda app: app.write(
+            "SLACK_DELETES_A_MESSAGE_FROM_A_CHAT", channel=data["channel"], ts=ts
+        ),
         "People may have read it already.",
     )
 

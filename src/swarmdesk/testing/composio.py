@@ -142,7 +142,7 @@ class ComposioStandIn(LoopbackServer):
         if request.path.startswith("/sign-in/"):
             return self._sign_in(request.path.rpartition("/")[2])
         if request.path.startswith("/files/"):
-            return self._file(request)
+            return self._transfer(request)
         if request.headers.get("x-api-key") != self.key:
             return error_reply(401, "APIKey_InvalidAPIKey", "Invalid API key")
         match request.method, request.path.removeprefix(_PREFIX).strip("/").split("/"):
@@ -245,7 +245,7 @@ class ComposioStandIn(LoopbackServer):
         storage = {"type": "new", "metadata": {"storage_backend": "s3"}}
         return HttpReply({"id": key, "key": key, **links, **storage})
 
-    def _file(self, request: HttpRequest) -> HttpReply:
+    def _transfer(self, request: HttpRequest) -> HttpReply:
         key = request.path.removeprefix("/files/")
         if request.method == "PUT":
             self.files[key] = request.body

@@ -5,7 +5,7 @@ from swarmdesk import people
 
 
 class FindContact(BaseTool):
-    """Find a person's email address by name."""
+    """Find a person's email address by name, in contacts and past mail."""
 
     name: str = Field(min_length=1)
     account: str | None = None
@@ -13,7 +13,7 @@ class FindContact(BaseTool):
     class ToolConfig:
         effect = "read"
         origin = "app"
-        offered = True
+        offered = False
 
     def run(self) -> str:
         return people.find(self.name, self.account)

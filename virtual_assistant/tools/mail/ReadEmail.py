@@ -17,4 +17,9 @@ class ReadEmail(BaseTool):
         offered = True
 
     def run(self) -> str:
-        return mail.read(self.message_id, self.account, whole_thread=bool(self.whole_thread), quoted=bool(self.quoted))
+        return mail.read(
+            self.message_id,
+            self.account,
+            whole_thread=bool(self.whole_thread),
+            quoted=bool(self.quoted),
+        )

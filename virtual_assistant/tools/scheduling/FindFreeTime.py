@@ -18,7 +18,15 @@ class FindFreeTime(BaseTool):
     class ToolConfig:
         effect = "read"
         origin = "app"
-        offered = False
+        offered = True
 
     def run(self) -> str:
-        return scheduling.find_free_time(self.start, self.end, self.duration_minutes, self.attendees, self.timezone, self.account, any_hour=self.any_hour)
+        return scheduling.find_free_time(
+            self.start,
+            self.end,
+            self.duration_minutes,
+            self.attendees,
+            self.timezone,
+            self.account,
+            any_hour=self.any_hour,
+        )

@@ -4,7 +4,7 @@ from swarmdesk import ToolResult, scheduling
 
 
 class ListEvents(BaseTool):
-    """List calendar events. Times are ISO 8601 or words: today, thursday 14:00, next monday. A bare date is that whole day."""
+    """List events. Times: ISO 8601, or today, thursday 14:00, next week. A date is the whole day."""
 
     start: str = "today"
     end: str | None = None
@@ -19,4 +19,6 @@ class ListEvents(BaseTool):
         offered = True
 
     def run(self) -> ToolResult:
-        return scheduling.list_events(self.start, self.end, self.timezone, self.query, self.calendars, self.account)
+        return scheduling.list_events(
+            self.start, self.end, self.timezone, self.query, self.calendars, self.account
+        )

@@ -8,7 +8,9 @@ class MoveCalendarEvent(BaseTool):
     """Reschedule a calendar event or meeting, and tell its guests."""
 
     event_id: str = Field(description="From ListEvents: an id for one occurrence, or a series.")
-    start: str = Field(description="ISO 8601, or such as friday 15:00. A bare day keeps the time of day.")
+    start: str = Field(
+        description="ISO 8601, or such as friday 15:00. A bare day keeps the time of day."
+    )
     duration_minutes: int | None = Field(None, ge=1, le=527_040, description="Default: as it is.")
     timezone: str | None = None
     calendar: str = "primary"

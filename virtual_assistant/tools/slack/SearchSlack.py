@@ -7,7 +7,9 @@ from swarmdesk import slack
 class SearchSlack(BaseTool):
     """Search Slack messages in all channels, newest first."""
 
-    query: str = Field(min_length=1, description="Words, with such filters as in:#general from:@ana")
+    query: str = Field(
+        min_length=1, description="Words, with such filters as in:#general from:@ana"
+    )
     limit: int = Field(20, ge=1, le=500)
     account: str | None = None
 

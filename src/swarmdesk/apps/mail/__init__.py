@@ -2,8 +2,7 @@
 
 from swarmdesk.apps.mail.attachments import save_attachments, saving_attachments
 from swarmdesk.apps.mail.letters import Letter
-from swarmdesk.apps.mail.reading import find, list_drafts, read
-from swarmdesk.apps.mail.sending import (
+from swarmdesk.apps.mail.outgoing import (
     draft,
     drafting,
     forward,
@@ -13,6 +12,7 @@ from swarmdesk.apps.mail.sending import (
     sending,
     sending_draft,
 )
+from swarmdesk.apps.mail.reading import find, list_drafts, read
 from swarmdesk.apps.mail.sorting import list_labels, organize, trash, trashing
 
 __all__ = [

@@ -159,7 +159,8 @@ def _download(reply: Json) -> bytes:
 def _storage_url(url: object) -> str:
     # Plain HTTP is for a Composio that was itself set up that way, such as a stand-in.
     plain = (current_call().settings.get("COMPOSIO_BASE_URL") or "").startswith("http://")
-    if not isinstance(url, str) or not url.startswith(("https://", "http://")[: 1 + plain]):
+    schemes = ("https://", "http://") if plain else ("https://",)
+    if not isinstance(url, str) or not url.startswith(schemes):
         raise ToolError("Composio gave no usable link for the file. Try again later.")
     return url
 

@@ -37,10 +37,10 @@ class Letter:
         signature = _signature()
         if self.is_html:
             body, signature_html = mail_text.with_paragraphs(self.body), html.escape(signature)
-            if squeezed(mail_text.to_text(body)).endswith(squeezed(signature)):
+            if _is_signed(mail_text.to_text(body)):
                 return body
             return f"{body}<p>{signature_html.replace(chr(10), '<br>')}</p>"
-        if squeezed(self.body).endswith(squeezed(signature)):
+        if _is_signed(self.body):
             return self.body
         return f"{self.body.rstrip()}\n\n{signature}"
 
@@ -158,4 +158,13 @@ def _folded(addresses: Iterable[str]) -> set[str]:
 
 
 def _signature() -> str:
-    return (current_call().settings.get("SWARMDESK_SIGNATURE") or "").replace("\\n", "\n").strip()
+    settings = current_call().settings
+    text = settings.get("SWARMDESK_SIGNATURE") or settings.get("SWARMDESK_USER_NAME") or ""
+    return text.replace("\\n", "\n").strip()
+
+
+def _is_signed(text: str) -> bool:
+    signature = squeezed(_signature())
+    if signature == current_call().settings.get("SWARMDESK_USER_NAME"):
+        return squeezed(text).endswith((signature, signature.partition(" ")[0]))
+    return squeezed(text).endswith(signature)

@@ -49,7 +49,11 @@ def organize(
         record()  # Undo looks before it acts, so it is safe to offer.
         raise
     record()
-    done = [f"{verb} {', '.join(names)}" for verb, names in (("added", add), ("removed", remove)) if names]
+    done = [
+        f"{verb} {', '.join(names)}"
+        for verb, names in (("added", add), ("removed", remove))
+        if names
+    ]
     warning = " Some earlier labels could not be read, so undo will skip those." * (None in before)
     return f"Changed {len(ids)} message(s): {'; '.join(done)}.{warning}"
 
@@ -58,7 +62,9 @@ def trashing(message_ids: Sequence[str], account: str | None) -> Intent:
     app, ids = open_app("gmail", account), list(dict.fromkeys(message_ids))
 
     def entry(message: str) -> str:
-        reply = app.glance("GMAIL_FETCH_MESSAGE_BY_MESSAGE_ID", message_id=message, format="metadata")
+        reply = app.glance(
+            "GMAIL_FETCH_MESSAGE_BY_MESSAGE_ID", message_id=message, format="metadata"
+        )
         if reply is None:
             return f"{message} (it could not be read)"
         return one_line(f"{Mail(reply).header('from')}: {Mail(reply).subject}", 200)
@@ -80,7 +86,9 @@ def trash(message_ids: Sequence[str]) -> str:
             app.write("GMAIL_MOVE_TO_TRASH", message_id=message)
         except ToolError as error:
             kind = OutcomeUnknownError if isinstance(error, OutcomeUnknownError) else ToolError
-            raise kind(f"The first {done} of {len(ids)} went to the trash. {message}: {error}") from None
+            raise kind(
+                f"The first {done} of {len(ids)} went to the trash. {message}: {error}"
+            ) from None
         app.record("trash", id=message, inbox="INBOX" in (had or ()))
     return f"Moved {len(ids)} message(s) to the trash."
 
@@ -93,7 +101,9 @@ def _check(add: Sequence[str], remove: Sequence[str]) -> None:
             raise ToolError(f"Only Gmail sets the label {name}. Leave it out.")
     for name in add:
         if name.upper() in PURGED:
-            raise ToolError(f"Gmail deletes mail with the label {name}. Use TrashEmails, which asks.")
+            raise ToolError(
+                f"Gmail deletes mail with the label {name}. Use TrashEmails, which asks."
+            )
         if name.upper() in ("READ", "ARCHIVE", "ARCHIVED"):
             raise ToolError("To archive, remove INBOX. To mark as read, remove UNREAD.")
 

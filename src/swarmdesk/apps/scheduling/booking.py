@@ -138,12 +138,18 @@ def content(title: str, start: datetime) -> str:
     return f"{squeezed(title)}\n{start.astimezone(UTC).isoformat()}"
 
 
-def create_once[T](app: App, action: Callable[[], T], calendar: str, title: str, start: datetime) -> T:
+def create_once[T](
+    app: App, action: Callable[[], T], calendar: str, title: str, start: datetime
+) -> T:
     def look() -> str | None:
-        found = events.glance_at(app, (start, start + timedelta(minutes=1)), ZoneInfo("UTC"), calendar)
+        found = events.glance_at(
+            app, (start, start + timedelta(minutes=1)), ZoneInfo("UTC"), calendar
+        )
         if found is None:
             raise ToolError("The calendar could not be read.")
-        same = (each for each in found if each.data.get("summary") == title and each.span[0] == start)
+        same = (
+            each for each in found if each.data.get("summary") == title and each.span[0] == start
+        )
         return next((f"event {each.id}" for each in same), None)
 
     return checked_if_unknown(action, "the calendar", look)
@@ -154,7 +160,9 @@ def record_created(app: App, reply: object, calendar: str, title: str) -> None:
     if event.id:
         after = event.state if event.data.get("start") and event.data.get("end") else None
         invited = any((current_call().intent.recipients or {}).values())
-        app.record("event", id=event.id, calendar=calendar, title=title, after=after, invited=invited)
+        app.record(
+            "event", id=event.id, calendar=calendar, title=title, after=after, invited=invited
+        )
 
 
 def _timing(span: Span, zone: ZoneInfo, *, in_zone: bool) -> Json:

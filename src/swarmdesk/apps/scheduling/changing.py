@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from swarmdesk.apps import times
@@ -129,7 +129,9 @@ def answering(event_id: str, response: str, calendar: str, account: str | None) 
     app, zone = open_app(APP, account), current_call().settings.timezone
     event = look_up(app, calendar, event_id, zone)
     if event and event.response is None:
-        raise ToolError("The user is not on that event's guest list, so there is nothing to answer.")
+        raise ToolError(
+            "The user is not on that event's guest list, so there is nothing to answer."
+        )
     clashing: list[Event] | None = []
     if event and response != "declined" and not event.all_day:
         clashing = events.clashes(app, event.span, zone, calendar, event_id)
@@ -177,12 +179,18 @@ def describe(
         preview = Preview("event", title, {"Event": event_id, **fields}, "", [*warnings, _UNREAD])
         return app.intent(preview, content=what, ask="Nobody can tell who will be notified.")
     organizer = event.data.get("organizer") or {}
-    told = [*event.guests, *([] if organizer.get("self") else filter(None, [organizer.get("email")]))]
+    told = [
+        *event.guests,
+        *([] if organizer.get("self") else filter(None, [organizer.get("email")])),
+    ]
     told = list(dict.fromkeys(told))
     shown = {"Event": event.title, "Now": event.when, **fields}
     shown |= {"Notifies": ", ".join(told)} if told else {}
     series = ["This is the whole series, not one occurrence."] if "recurrence" in event.data else []
-    kept = {name: event.data.get(name) for name in ("summary", "description", "location", "start", "end")}
+    kept = {
+        name: event.data.get(name)
+        for name in ("summary", "description", "location", "start", "end")
+    }
     kept["attendees"] = [{"email": address} for address in event.guests]
     return app.intent(
         Preview("event", title, shown, "", [*warnings, *series]),
@@ -199,7 +207,11 @@ def _as_shown(calendar: str, zone: ZoneInfo) -> Event | None:
 
 
 def _spelt(span: Span, zone: ZoneInfo, all_day: bool) -> str:
-    return events.spell(span, zone, all_day=all_day) if span[0] < span[1] else times.spell(span[0], zone)
+    return (
+        events.spell(span, zone, all_day=all_day)
+        if span[0] < span[1]
+        else times.spell(span[0], zone)
+    )
 
 
 def _change_once(

@@ -146,14 +146,20 @@ def find(
     return None
 
 
-def clashes(app: App, span: Span, zone: ZoneInfo, calendar: str, but: str = "") -> list[Event] | None:
+def clashes(
+    app: App, span: Span, zone: ZoneInfo, calendar: str, but: str = ""
+) -> list[Event] | None:
     """What else is on at that time, or None if that cannot be told."""
     found = [glance_at(app, span, zone, each) for each in {calendar, *chosen_calendars()}]
     if None in found:
         return None
     others = (event for listed in found for event in listed or () if event.is_busy)
     return sorted(
-        (each for each in others if not but or but not in (each.id, each.data.get("recurringEventId"))),
+        (
+            each
+            for each in others
+            if not but or but not in (each.id, each.data.get("recurringEventId"))
+        ),
         key=lambda each: (each.span, each.id),
     )
 
@@ -172,7 +178,9 @@ def clash_fields(clashing: Sequence[Event] | None) -> dict[str, str]:
 
 def confirmation(text: str) -> str:
     preview = current_call().intent.preview
-    return "\n".join([text, *(f"Warning: {each}" for each in (preview.warnings if preview else ()))])
+    return "\n".join(
+        [text, *(f"Warning: {each}" for each in (preview.warnings if preview else ()))]
+    )
 
 
 def _window(calendar: str, span: Span, zone: ZoneInfo) -> Json:
@@ -182,7 +190,9 @@ def _window(calendar: str, span: Span, zone: ZoneInfo) -> Json:
 
 
 def _events(page: Json, zone: ZoneInfo, calendar: str) -> list[Event]:
-    listed = [each for each in records(page, "items", "events") if each.get("status") != "cancelled"]
+    listed = [
+        each for each in records(page, "items", "events") if each.get("status") != "cancelled"
+    ]
     found = [Event(each, zone, calendar) for each in listed]
     try:
         for event in found:

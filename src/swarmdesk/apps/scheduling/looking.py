@@ -93,7 +93,9 @@ def _busy_of_others(
         if calendar.get("errors") or calendar.get("is_reliable") is False or "busy" not in calendar:
             unseen.append(person)
         for each in calendar.get("busy") or ():
-            busy.append(Event({end: {"dateTime": each[end]} for end in ("start", "end")}, zone).span)
+            busy.append(
+                Event({end: {"dateTime": each[end]} for end in ("start", "end")}, zone).span
+            )
     return busy, unseen
 
 

@@ -87,7 +87,9 @@ class Directory:
         if choices := exact or [*channels, *map(person_in, users)]:
             problem = "is ambiguous" if exact else "is nobody's exact name"
             listed = "; ".join(map(str, choices[:15]))
-            raise ToolError(f"{given!r} {problem}. Ask the user, then give an id. Choices: {listed}.")
+            raise ToolError(
+                f"{given!r} {problem}. Ask the user, then give an id. Choices: {listed}."
+            )
         raise ToolError(f"Slack has no channel or person named {given!r}. Ask the user.")
 
     def conversation(self, place: Place) -> str:
@@ -168,7 +170,9 @@ class Directory:
 
 def person_in(user: Json) -> Place:
     full_name = user.get("real_name") or (user.get("profile") or {}).get("real_name") or ""
-    return Place(user["id"], f"@{one_line(user.get('name') or user['id'], 80)}", one_line(full_name, 80))
+    return Place(
+        user["id"], f"@{one_line(user.get('name') or user['id'], 80)}", one_line(full_name, 80)
+    )
 
 
 def mentioned_in(text: str) -> list[str]:
@@ -178,5 +182,10 @@ def mentioned_in(text: str) -> list[str]:
 def _names_of(user: Json) -> set[str]:
     profile = user.get("profile") or {}
     full_name = plain(person_in(user).about)
-    others = (user.get("name"), profile.get("display_name"), profile.get("email"), user.get("email"))
+    others = (
+        user.get("name"),
+        profile.get("display_name"),
+        profile.get("email"),
+        user.get("email"),
+    )
     return {full_name, *full_name.split()[:1], *(plain(each) for each in others if each)}

@@ -39,7 +39,9 @@ def read(
 def unread(limit: int, account: str | None) -> str:
     directory = Directory(app := open_app("slack", account))
     kinds = "im,mpim,private_channel,public_channel"
-    pages = app.pages("SLACK_LIST_CONVERSATIONS", "cursor", types=kinds, exclude_archived=True, limit=200)
+    pages = app.pages(
+        "SLACK_LIST_CONVERSATIONS", "cursor", types=kinds, exclude_archived=True, limit=200
+    )
     listed = [each for page in pages for each in records(page, "channels", "conversations")]
     listed.sort(key=lambda each: (-(each.get("updated") or 0), not each.get("is_im")))
     checked, lines, unchecked = listed[:_MOST_CONVERSATIONS], [], []
@@ -49,7 +51,10 @@ def unread(limit: int, account: str | None) -> str:
             unchecked.append(f"{directory.channel_in(conversation)}: {result}")
         elif result[0]:
             count = f"{len(result[0])}{' shown, and more' if result[1] else ''} unread"
-            lines += [f"{directory.channel_in(conversation)}, {count}:", *_entries(directory, result[0])]
+            lines += [
+                f"{directory.channel_in(conversation)}, {count}:",
+                *_entries(directory, result[0]),
+            ]
     if unchecked and not lines:
         raise ToolError(f"Slack could not be checked whole. {'; '.join(unchecked[:3])}")
     lines = lines or [f"Nothing is unread in {len(checked)} conversation(s)."]
@@ -64,7 +69,11 @@ def search(query: str, limit: int, account: str | None) -> str:
     while True:
         number += 1
         reply = app.read(
-            "SLACK_SEARCH_MESSAGES", query=query, count=min(limit, _PAGE), page=number, sort="timestamp"
+            "SLACK_SEARCH_MESSAGES",
+            query=query,
+            count=min(limit, _PAGE),
+            page=number,
+            sort="timestamp",
         )
         results = reply["messages"] if isinstance(reply.get("messages"), dict) else reply
         found += (matches := records(results, "matches", "messages"))
@@ -100,7 +109,10 @@ def _latest(app: App, limit: int, **where: str | None) -> tuple[list[Json], bool
 
 def _unread_in(app: App, channel: str, limit: int) -> tuple[list[Json], bool] | ToolError:
     try:
-        about = app.read("SLACK_RETRIEVE_CONVERSATION_INFORMATION", channel=channel).get("channel") or {}
+        about = (
+            app.read("SLACK_RETRIEVE_CONVERSATION_INFORMATION", channel=channel).get("channel")
+            or {}
+        )
         if about.get("unread_count") == 0:
             return [], False
         if not (mark := about.get("last_read")):
@@ -129,7 +141,12 @@ def _entries(directory: Directory, messages: Sequence[Json]) -> list[str]:
             ", ".join(f"file {each.get('name')}" for each in message.get("files") or ()),
         )
         # An app's message often keeps its words in attachments.
-        extras = (each.get("fallback") or each.get("text") or "" for each in message.get("attachments") or ())
+        extras = (
+            each.get("fallback") or each.get("text") or ""
+            for each in message.get("attachments") or ()
+        )
         text = directory.readable(message.get("text") or " ".join(extras))
-        lines.append(f"- {one_line(' | '.join(filter(None, facts)))}\n  " + text.replace("\n", "\n  "))
+        lines.append(
+            f"- {one_line(' | '.join(filter(None, facts)))}\n  " + text.replace("\n", "\n  ")
+        )
     return lines

@@ -74,7 +74,7 @@ def create_event(state: Json, given: Json) -> Json:
     # As Composio does, whatever offset the start has is dropped.
     zone = ZoneInfo(given.get("timezone", "UTC"))
     start = datetime.fromisoformat(given["start_datetime"]).replace(tzinfo=zone)
-    fields = {
+    fields: Json = {
         name: given[name] for name in ("description", "location", "recurrence") if name in given
     }
     guests = [guest(each) for each in given.get("attendees", ())]

@@ -56,7 +56,9 @@ def draft(letter: Letter) -> ToolResult:
     digest = mailbox.draft_in(stored).digest if stored else None
     app.record("draft", id=draft_id, to=_everyone(), message=message_id, digest=digest)
     lines = [f"Saved a draft to {', '.join(_everyone())}, not sent. draft_id: {draft_id}"]
-    lines += [f"Warning: {each}" for each in letters.warnings_for(f"{letter.subject}\n{letter.body}")]
+    lines += [
+        f"Warning: {each}" for each in letters.warnings_for(f"{letter.subject}\n{letter.body}")
+    ]
     return ToolResult("\n".join(lines), metadata={"draft_id": draft_id})
 
 
@@ -151,5 +153,7 @@ def _everyone() -> list[str]:
 def _confirmation(reply: Json) -> ToolResult:
     # It quotes nothing that someone else wrote, such as a reply's subject.
     message_id = reply.get("id") or reply.get("messageId")
-    text = f"Sent to {', '.join(_everyone())}." + (f" Message id: {message_id}" if message_id else "")
+    text = f"Sent to {', '.join(_everyone())}." + (
+        f" Message id: {message_id}" if message_id else ""
+    )
     return ToolResult(text, metadata={"message_id": message_id})

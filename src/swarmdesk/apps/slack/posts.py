@@ -5,7 +5,15 @@ import time
 from collections.abc import Callable
 
 from swarmdesk.apps import times
-from swarmdesk.apps.client import App, Json, checked_if_unknown, open_app, records, squeezed, unwrapped
+from swarmdesk.apps.client import (
+    App,
+    Json,
+    checked_if_unknown,
+    open_app,
+    records,
+    squeezed,
+    unwrapped,
+)
 from swarmdesk.apps.slack.directory import Directory, Place, mentioned_in
 from swarmdesk.apps.slack.reading import HISTORY, THREAD
 from swarmdesk.call import current_call
@@ -26,7 +34,9 @@ def posting(channel: str, text: str, thread_ts: str | None, account: str | None)
     if len(as_plain_text(text)) > LONGEST:
         raise ToolError(f"Slack takes {LONGEST:,} characters at most. Shorten it, or split it.")
     if thread_ts and not re.fullmatch(r"\d+\.\d+", thread_ts):
-        raise ToolError('`thread_ts` is the parent\'s ts exactly as read, such as "1800000000.000100".')
+        raise ToolError(
+            '`thread_ts` is the parent\'s ts exactly as read, such as "1800000000.000100".'
+        )
     directory = Directory(app := open_app("slack", account))
     place, doubt = for_rules(directory, directory.resolve(channel))
     fields = {"To": str(place)} | ({"In thread": thread_ts} if thread_ts else {})
@@ -77,7 +87,10 @@ def for_rules(directory: Directory, place: Place) -> tuple[Place, str | None]:
     if not any("channel" in rule for rule in rules):
         return place, None
     place = directory.named(place)
-    return place, None if place.name else "A rule denies some channels, and this one has no known name."
+    return (
+        place,
+        None if place.name else "A rule denies some channels, and this one has no known name.",
+    )
 
 
 def post_once[T](app: App, action: Callable[[], T], arguments: Json) -> T:
