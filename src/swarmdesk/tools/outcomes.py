@@ -1,7 +1,9 @@
 """Recording how a call ended, with all that it leaves behind, in one transaction."""
 
 import json
+import re
 import time
+from collections import Counter
 from dataclasses import replace
 
 from swarmdesk.call import KNOWN_URLS, MARKS
@@ -78,7 +80,23 @@ def settle_cut_off(journal: Journal, masker: Masker, cause: str) -> None:
     """Record as unknown each action that started and never reported back. Reads can run again."""
     for call in list(journal.calls.values()):
         if call.status == "started" and call.is_action:
-            record_outcome(journal, masker, call, "unknown", ToolResult(f"{cause} {UNKNOWN}"))
+            result = _cut_off(journal, call, f"{cause} {UNKNOWN}")
+            record_outcome(journal, masker, call, "unknown", result)
+
+
+def _cut_off(journal: Journal, script: CallRecord, text: str) -> ToolResult:
+    """A script never runs again, so say how far it got, and keep what it left waiting."""
+    own = re.compile(rf"{re.escape(script.call_id)}\.\d+")
+    inner = [call for call in journal.calls.values() if own.fullmatch(call.call_id)]
+    if not inner:
+        return ToolResult(text)
+    counts = Counter(f"{call.name} ({call.status})" for call in inner)
+    made = ", ".join(f"{count} x {what}" for what, count in counts.items())
+    waiting = [call.call_id for call in inner if call.status == "waiting"]
+    return ToolResult(
+        f"{text} The script stopped after these calls: {made}.",
+        metadata={"queued_calls": waiting} if waiting else {},
+    )
 
 
 def settle_all(journal: Journal, masker: Masker, cause: str) -> None:
