@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from typing import Any
 
 from swarmdesk.call import KNOWN_URLS
@@ -67,8 +68,10 @@ class Launch:
         if options.tool is None:
             self._model = self._member.model(self.settings)
         elif options.agent is None:
-            owners = (
-                m for m in self._blueprint.members.values() if options.tool in m.catalogue.tools
+            members = self._blueprint.members.values()
+            owners = chain(
+                (each for each in members if options.tool in each.catalogue.tools),
+                (each for each in members if each.catalogue.may_have(options.tool)),
             )
             self._member = next(owners, self._member)
         try:

@@ -4,6 +4,7 @@ from swarmdesk.testing.composio import ActionError, ComposioStandIn, Execution
 from swarmdesk.testing.model import ScriptedModel, SeenRequest
 from swarmdesk.testing.office import Office
 from swarmdesk.testing.replies import Fault, Slow, call
+from swarmdesk.testing.tools import run_tool
 
 __all__ = [
     "ActionError",
@@ -15,4 +16,5 @@ __all__ = [
     "SeenRequest",
     "Slow",
     "call",
+    "run_tool",
 ]
