@@ -1,0 +1,1 @@
+"""Reports with numbered sources, as Markdown, HTML or Word."""

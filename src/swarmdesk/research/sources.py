@@ -1,0 +1,133 @@
+"""The record of what a thread has seen: pages that were read, and addresses that were only listed."""
+
+import hashlib
+import html
+import json
+import time
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+from sqlalchemy import select
+
+from swarmdesk.core.results import to_json
+from swarmdesk.core.text import find_urls
+from swarmdesk.research.urls import page_key
+from swarmdesk.store.journal import Journal
+from swarmdesk.store.notes import Notes
+from swarmdesk.store.schema import calls, steps
+
+_PAGES, _READ, _LISTED = "source.page", "source.read", "source.listed"
+_PAGING_TOOL = "ReadResult"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """A fetched page, or what a search or another tool said of one."""
+
+    url: str
+    text: str
+    title: str = ""
+    published: str = ""
+    all_text: str = ""
+    """Everything that a visitor sees, of which `text` is the main part."""
+    links: list[tuple[str, str]] = field(default_factory=list)
+    """Each link's address and words."""
+    remark: str = ""
+    seen: float = field(default_factory=time.time)
+
+
+def keep_page(journal: Journal, page: Source, asked_as: str) -> str:
+    """Record a page under both of its addresses, beside earlier versions. Gives its id."""
+    content = json.dumps([page.url, page.text, page.all_text])
+    page_id = hashlib.sha256(content.encode()).hexdigest()[:32]
+    with journal.transaction():
+        journal.notes.set(_PAGES, page_id, asdict(page))
+        for key in {page_key(asked_as), page_key(page.url)}:
+            others = [each for each in journal.notes.get(_READ, key, []) if each != page_id]
+            journal.notes.set(_READ, key, [page_id, *others])
+    return page_id
+
+
+def stored_page(notes: Notes, page_id: str) -> Source | None:
+    stored = notes.get(_PAGES, page_id)
+    return Source(**stored) if stored else None
+
+
+def keep_listings(journal: Journal, listings: Iterable[Source]) -> None:
+    with journal.transaction():
+        for key, listing in {page_key(each.url): each for each in listings}.items():
+            earlier = journal.notes.get(_LISTED, key, [])
+            others = [each for each in earlier if each["text"] != listing.text]
+            journal.notes.set(_LISTED, key, [asdict(listing), *others])
+
+
+class Record:
+    """The thread's sources at one moment. Each look-up gives the newest first."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+
+    def pages(self, url: str) -> Iterable[Source]:
+        notes = self._journal.notes
+        for page_id in notes.get(_READ, page_key(url), []):
+            if page := stored_page(notes, page_id):
+                yield page
+
+    def listings(self, url: str) -> Iterable[Source]:
+        key = page_key(url)
+        yield from (Source(**each) for each in self._journal.notes.get(_LISTED, key, []))
+        for text, seen in reversed(self._mentions.get(key, [])):
+            yield Source(url=url, text=text, seen=seen)
+
+    @cached_property
+    def _mentions(self) -> dict[str, list[tuple[str, float]]]:
+        """The user's messages and the tools' results, by the addresses in them.
+
+        An address that a model had written by then may only be its echo, as from a file that it
+        wrote and read back, so that result does not count.
+        """
+        journal = self._journal
+        found: dict[str, list[tuple[str, float]]] = {}
+        for run in journal.store.runs(journal.thread):
+            for key in _keys_in(run.text):
+                found.setdefault(key, []).append((run.text, run.created))
+        written: dict[str, float] = {}
+        rows, relays = self._calls()
+        for row in rows:
+            for key in _keys_in(to_json(row.arguments)):
+                written.setdefault(key, row.created)
+        for row in rows:
+            if row.status == "done" and row.call_id not in relays and row.name != _PAGING_TOOL:
+                text = row.whole or row.content or ""
+                for key in _keys_in(text):
+                    if key not in written or written[key] > row.finished:
+                        found.setdefault(key, []).append((text, row.finished))
+        return found
+
+    def _calls(self) -> tuple[list[Any], set[str]]:
+        """The thread's calls, and the ids of those whose result is another model's answer."""
+        thread = self._journal.thread
+        names = (
+            "call_id",
+            "name",
+            "arguments",
+            "status",
+            "content",
+            "whole",
+            "created",
+            "finished",
+        )
+        all_calls = select(*calls.c[names]).where(calls.c.thread == thread).order_by(calls.c.id)
+        paths = select(steps.c.path).where(steps.c.thread == thread).distinct()
+        with self._journal.store.database.read() as connection:
+            relays = {path.rpartition("/")[0] for path in connection.scalars(paths)}
+            return list(connection.execute(all_calls)), relays
+
+
+def _keys_in(text: str) -> set[str]:
+    urls = find_urls(text)
+    # Mail and Slack escape the ampersand, and Slack puts a link's words after a bar.
+    urls |= {html.unescape(url) for url in urls if "&amp;" in url}
+    return {page_key(each) for url in urls for each in (url, url.partition("|")[0])}

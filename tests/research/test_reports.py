@@ -1,0 +1,79 @@
+import html
+
+import docx
+import lxml.html
+import pytest
+from markdown_it import MarkdownIt
+
+from swarmdesk.testing import call
+
+from tests.research.support import BRIDGE, cite
+
+MARKUP = "<script>go()</script> ![x](//t.example/p.png) [y](javascript:go()) *z* | &amp;"
+STUDY = "https://example.org/study"
+
+
+def save(name, content="Text.", **more):
+    return call("SaveReport", file_path=name, title="Bridges", content=content, **more)
+
+
+def read_back(path):
+    """The report's text, and the addresses that it links to or loads."""
+    if path.suffix == ".docx":
+        document = docx.Document(path)
+        cells = [cell.text for table in document.tables for row in table.rows for cell in row.cells]
+        links = {each.target_ref for each in document.part.rels.values() if each.is_external}
+        return "\n".join([*(each.text for each in document.paragraphs), *cells]), links
+    text = path.read_text()
+    lenient = MarkdownIt("commonmark").enable("table")
+    lenient.validateLink = lambda _: True
+    page = lxml.html.fromstring(lenient.render(text) if path.suffix == ".md" else text)
+    assert page.xpath("//script|//img") == []
+    return page.text_content(), set(page.xpath("//@href|//@src"))
+
+
+@pytest.mark.parametrize("name", ["r.md", "r.html", "out/r.docx"])
+def test_sources_are_numbered_and_a_pages_text_stays_text(site, model, ask, workspace, name):
+    url = site.article("/b(1)", BRIDGE, html.escape(MARKUP), title=html.escape(f"T {MARKUP}"))
+    content = (
+        f"# Bridges\n\n{cite(url, '19 March 1932', 'It opened')}, {cite(url, MARKUP, 'oddly')}.\n\n"
+        f"Copied: {MARKUP}\x01 [r]\n\n[r]: //t.example/r\n\n"
+        f"| Height |\n|---|\n| {cite(STUDY, words='140 m')} |\n\n```\nleft <open>"
+    )
+    ask(call("WebFetch", url=url), save(name, content), "Saved.")
+
+    text, links = read_back(workspace / name)
+    assert "It opened [1a], oddly [1b]." in text and "140 m [2, unverified]" in text
+    assert "1a, quoted: “19 March 1932”" in text and f"1b, quoted: “{MARKUP}”" in text
+    assert "published 2024-03-05" in text and "unverified (this source was never seen)" in text
+    assert "Copied: <script>go()</script>" in text and "left <open>" in text
+    assert links == {url.replace("(1)", "%281%29")}
+    result = model.requests[-1].results[-1]
+    assert "2 quoted, 1 unverified" in result and STUDY in result
+
+
+def test_a_report_replaces_only_its_own_draft_unasked_and_can_be_undone(
+    model, ask, desk, workspace
+):
+    ask(
+        save("r.md", "One."), save("r.md", "Two."), save("r.md", "Three.", overwrite=True), "Saved."
+    )
+    assert "r.md exists" in model.requests[-1].results[1]
+    assert "Three." in (workspace / "r.md").read_text()
+
+    (workspace / "r.md").write_text("My own edits.")
+    waiting = ask(save("r.md", "Four.", overwrite=True), "Saved.")
+    assert (waiting.status, (workspace / "r.md").read_text()) == ("waiting", "My own edits.")
+    desk.approve(waiting.approval_ids[0]).result()
+    assert "Four." in (workspace / "r.md").read_text()
+    desk.undo("t")
+    assert (workspace / "r.md").read_text() == "My own edits."
+
+
+def test_where_a_report_may_not_go(model, ask, workspace):
+    (workspace / "folder.md").mkdir()
+    ask([save("r.pdf"), save("folder.md", overwrite=True)], "No.")
+    unknown, folder = model.requests[-1].results
+    assert ".docx" in unknown and "is a folder" in folder
+    assert ask(save("../outside.md")).status == "waiting"
+    assert not (workspace.parent / "outside.md").exists()
