@@ -63,7 +63,9 @@ def test_a_changed_word_or_number_is_not(quote, text):
     assert not quotes.is_in(quote, text)
 
 
-def test_the_public_articles_are_read_and_their_quotes_told_from_altered_ones(site, tool, ask):
+def test_the_public_articles_are_read_and_their_quotes_told_from_altered_ones(
+    site, tool, model, ask
+):
     pairs, true, false = [], [], []
     for name, page, gold in public_articles(public_data("articles")):
         url = site.serve(f"/{name}.html", page)
@@ -71,9 +73,11 @@ def test_the_public_articles_are_read_and_their_quotes_told_from_altered_ones(si
         true += [cite(url, quote) for quote in true_quotes(gold)]
         false += [cite(url, wrong) for quote in true_quotes(gold) for wrong in altered(quote)]
     assert f1(pairs) >= 0.95
-    passed = statuses(ask(*["\n\n".join(true)] * 2))
+    model.otherwise = "\n\n".join(true)
+    passed = statuses(ask())
     assert len(passed) > 400 and passed.count("quoted") / len(passed) >= 0.99
-    refused = statuses(ask(*["\n\n".join(false)] * 2))
+    model.otherwise = "\n\n".join(false)
+    refused = statuses(ask())
     assert len(refused) > 400 and set(refused) == {"unverified"}
 
 
