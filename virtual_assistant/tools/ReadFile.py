@@ -1,15 +1,17 @@
 from agency_swarm.tools import BaseTool
 from pydantic import Field
 
-from swarmdesk import Intent, files
+from swarmdesk import Intent, ToolResult, files
 
 
 class ReadFile(BaseTool):
-    """Read a file, with numbered lines."""
+    """Read text, PDF, Office, CSV, HTML, .eml, notebook or image files, as numbered lines."""
 
     file_path: str = Field(description="Absolute, or relative to the workspace.")
-    offset: int = Field(1, ge=1, description="First line.")
-    limit: int = Field(2000, ge=1)
+    offset: int | None = Field(None, ge=0, description="First line.")
+    limit: int | None = Field(None, ge=1)
+    page: str | None = Field(None, description="Pages (3, 3-9) or a sheet's name.", coerce_numbers_to_str=True)
+    raw: bool | None = Field(None, description="Source of CSV or HTML, to edit.")
 
     class ToolConfig:
         effect = "read"
@@ -19,5 +21,5 @@ class ReadFile(BaseTool):
     def describe_call(self) -> Intent:
         return files.reading(self.file_path)
 
-    def run(self) -> str:
-        return files.read(self.file_path, self.offset, self.limit)
+    def run(self) -> ToolResult:
+        return files.read(self.file_path, self.offset, self.limit, page=self.page, raw=bool(self.raw))

@@ -1,10 +1,10 @@
 from agency_swarm.tools import BaseTool
 
-from swarmdesk import Intent, files
+from swarmdesk import Intent, ToolResult, files
 
 
 class WriteFile(BaseTool):
-    """Create or replace a text file."""
+    """Create a file, or replace one you have read. For .docx give Markdown, for .xlsx CSV."""
 
     file_path: str
     content: str
@@ -16,5 +16,5 @@ class WriteFile(BaseTool):
     def describe_call(self) -> Intent:
         return files.writing(self.file_path, self.content)
 
-    def run(self) -> str:
+    def run(self) -> ToolResult:
         return files.write(self.file_path, self.content)

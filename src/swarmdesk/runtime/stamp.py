@@ -1,10 +1,18 @@
 """What changes from turn to turn goes into the user's message, so that the prompt can be cached."""
 
+from swarmdesk.call import MARKS
 from swarmdesk.core import clock
 from swarmdesk.core.settings import Settings
 from swarmdesk.store.journal import Journal
+from swarmdesk.workspace.memories import Memories
 
 
 def stamp(settings: Settings, journal: Journal, *, first: bool) -> str:
     """The lines added to a message. `first` is the message that opens a conversation."""
-    return f"[Now: {clock.now(settings)}]"
+    lines = [f"[Now: {clock.now(settings)}]"]
+    if first and (index := Memories(settings, journal.store).index()):
+        journal.notes.set(MARKS, "private", True)  # A made-up URL could carry the index out.
+        lines.append(index)
+    if not first and journal.notes.get(MARKS, "planning"):
+        lines.append("[Still planning: only reading is allowed until a PlanMode plan is accepted.]")
+    return "\n".join(lines)

@@ -1,1 +1,91 @@
 """What the agency's memory tools call."""
+
+import re
+import shlex
+
+from swarmdesk.call import current_call
+from swarmdesk.core.effects import Intent, Preview
+from swarmdesk.core.results import ToolResult
+from swarmdesk.core.text import well_formed
+from swarmdesk.workspace import changes, disk, moving
+from swarmdesk.workspace.disk import FileError
+from swarmdesk.workspace.memories import LONGEST, Memories, Memory
+from swarmdesk.workspace.results import check_judged, typed, with_typed_errors
+from swarmdesk.workspace.saving import save as save_file
+
+__all__ = ["changing", "forget", "save", "search"]
+
+_MOST_FOUND = 10
+
+
+def changing(key: str, value: str | None = None) -> Intent:
+    """For saving `value` under a key or, without one, for forgetting the key."""
+    path = _memories().path_of(key)
+    title = f"{'Forget' if value is None else 'Remember'} {path.stem}"
+    return Intent(writes=[path], urls=(), preview=Preview(title=title, body=value or ""))
+
+
+@with_typed_errors
+def save(key: str, value: str) -> ToolResult:
+    path, data = _memories().path_of(key), well_formed(value).encode()
+    check_judged(path, writing=True)
+    if not value.strip() or len(data) > LONGEST:
+        raise FileError("invalid", f"A memory must hold some text, and under {LONGEST // 1024} KB.")
+    with changes.exclusively():
+        before = disk.fingerprint(path)
+        if before == disk.FOLDER:
+            raise FileError("not_a_file", f"{path} is a folder. Use another key.")
+        save_file(path, data)
+    confirmed = _memories().get(key).confirmed
+    done = f"Saved the memory {path.stem}{', in place of the old one' if before else ''}."
+    if not confirmed:
+        done += (
+            " This thread has read outside content, so later threads will not get it until the user "
+            f"runs `swarmdesk memory confirm {shlex.quote(path.stem)}`. Tell them so."
+        )
+    return typed("text", done, key=path.stem, path=str(path), confirmed=confirmed)
+
+
+@with_typed_errors
+def forget(key: str) -> ToolResult:
+    path = _memories().path_of(key)
+    check_judged(path, writing=True)
+    with changes.exclusively():
+        if not path.is_file():
+            raise FileError("not_found", f"There is no memory {key!r}. Find it with SearchMemory.")
+        moving.remove([path])
+    return typed("text", f"Forgot {path.stem}.", key=path.stem)
+
+
+@with_typed_errors
+def search(query: str = "") -> ToolResult:
+    """The memories with most of the query's words, a word in the key counting double."""
+    words = set(re.findall(r"[^\W_]+", query.casefold()))
+
+    def score(memory: Memory) -> int:
+        key, text = memory.key.casefold(), memory.text.casefold()
+        return sum(len(word) * (2 * (word in key) + (word in text)) for word in words)
+
+    every = _memories().all()
+    found = sorted((each for each in every if score(each) or not words), key=score, reverse=True)
+    given = found[:_MOST_FOUND]
+    sections = [
+        f"## {each.key}{'' if each.confirmed else ' (not confirmed by the user)'}\n{each.text}"
+        for each in given
+    ]
+    others = [each.key for each in every if each.confirmed and each not in given]
+    if not given:
+        sections.append("No memory matches." if every else "There are no memories.")
+    if others and len(given) in (0, _MOST_FOUND):
+        sections.append(f"Other keys: {', '.join(others[:100])}")
+    return typed(
+        "text",
+        "\n\n".join(sections),
+        "files" if all(each.confirmed for each in given) else "app",
+        memories=[{"key": each.key, "confirmed": each.confirmed} for each in given],
+    )
+
+
+def _memories() -> Memories:
+    call = current_call()
+    return Memories(call.settings, call.journal.store)

@@ -1,1 +1,60 @@
 """What the agency's planning tools call."""
+
+from collections.abc import Mapping, Sequence
+
+from swarmdesk.call import MARKS, current_call
+from swarmdesk.core.effects import Intent, Preview
+from swarmdesk.core.errors import ToolError
+from swarmdesk.core.results import ToolResult
+
+__all__ = ["plan_mode", "proposing", "write_todos"]
+
+TODOS = ("planning", "todos")
+"""The kind and key of the thread's note that holds the task list."""
+_BOXES = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
+
+
+def write_todos(todos: Sequence[Mapping[str, str]]) -> ToolResult:
+    tasks = [{"content": task["content"], "status": task["status"]} for task in todos]
+    current_call().notes.set(*TODOS, tasks)
+    listed = todo_lines(tasks) or ["The task list is empty."]
+    return ToolResult("\n".join(listed), metadata={"type": "text", "todos": tasks})
+
+
+def todo_lines(tasks: Sequence[Mapping[str, str]]) -> list[str]:
+    return [f"{_BOXES[task['status']]} {' '.join(task['content'].split())}" for task in tasks]
+
+
+def proposing(plan: str | None) -> Intent:
+    if not plan or not plan.strip():
+        return Intent(urls=())
+    if _is_read_only_run():
+        raise ToolError(
+            "The user started this run in plan mode, which only they can leave. "
+            "Give the plan as your answer."
+        )
+    # A plan that is put without planning first must bind all the same, if the user says no.
+    current_call().notes.set(MARKS, "planning", True)
+    return Intent(
+        urls=(),
+        insist="The agent asks you to accept its plan before it changes anything.",
+        preview=Preview("plan", "Plan", body=plan),
+    )
+
+
+def plan_mode(plan: str | None) -> ToolResult:
+    """Without a plan, begin planning. With one, which the user has accepted by now, end it."""
+    planning = not plan or not plan.strip()
+    current_call().notes.set(MARKS, "planning", planning)
+    text = (
+        "Planning: only reading is allowed. When ready, call PlanMode with your plan."
+        if planning
+        else "The user accepted the plan. Carry it out."
+    )
+    return ToolResult(text, metadata={"type": "text", "planning": planning})
+
+
+def _is_read_only_run() -> bool:
+    journal = current_call().journal
+    run = journal.store.run(journal.run)
+    return run is not None and run.options.get("mode") == "plan"

@@ -1,0 +1,113 @@
+"""Narrowing a search to the files that may match, with `rg` or `git grep` where present.
+
+Those programs only rule files out. Our own code matches the lines of the rest, so the results are
+the same with and without them.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from swarmdesk.call import current_call
+from swarmdesk.workspace import changes, paths
+from swarmdesk.workspace.walking import Walk
+
+_RG = [
+    *("--no-config", "--files-with-matches", "--null", "--hidden", "--glob=!.git"),
+    *("--no-require-git", "--no-ignore-dot", "--no-ignore-global", "--no-ignore-exclude"),
+    "--no-ignore-parent",
+]
+# Bytes that are not UTF-8: rg cannot match accents in such a file, so it must not rule it out.
+_LEGACY = r"(?-u:[\xC0-\xFF](?:[\x00-\x09\x0B-\x7F\xC0-\xFF]|$)|(?:^|[\x00-\x09\x0B-\x7F])[\x80-\xBF])"
+_MAY_MATCH_ACCENTS = re.compile(r"[^\x00-\x7f]|(?<!\\)\.|\\\\|\\[wWsSDbB]|\[\^")
+# What the two dialects of regular expression might read differently.
+_NOT_PORTABLE = re.compile(
+    r"\\[^dDwWsSbBt.*+?()\[\]{}|^$\\]|\(\?(?!:)|&&|--|~~|\[[^\]]*\[|(?<!\\)\{(?!\d+,?\d*\})|[*+?}]\+"
+)
+_UTF16_MARKS = (os.fsdecode(b"\xff\xfe"), os.fsdecode(b"\xfe\xff")) if os.name == "posix" else ()
+
+
+@dataclass(frozen=True)
+class Query:
+    pattern: str
+    regex: bool = False
+    ignore_case: bool = False
+
+
+def candidates(walk: Walk, query: Query) -> Iterator[str]:
+    """The files of the walk that may hold a match, in the walk's order."""
+    if (listed := _matching_by_rg(walk.root, query)) is not None:
+        return filter(walk.includes, sorted(listed, key=lambda path: path.split(os.sep)))
+    # git is asked which files do not match, since it does not look into nested repositories.
+    ruled_out = set(_not_matching_by_git(walk.root, query) or ())
+    files = (entry.path for entry in walk.entries() if entry.is_file(follow_symlinks=False))
+    return (file for file in files if file not in ruled_out)
+
+
+def _matching_by_rg(root: str, query: Query) -> list[str] | None:
+    if not query.regex:
+        patterns = [re.sub(r"[.*+?()\[\]{}|^$\\]", r"\\\g<0>", query.pattern)]
+    elif _NOT_PORTABLE.search(query.pattern):
+        return None
+    else:
+        patterns = [query.pattern]
+        # To rg, a line ends only at \n.
+        patterns += [r"\r"] if "$" in query.pattern else [r"\r."] * ("^" in query.pattern)
+    if _MAY_MATCH_ACCENTS.search(patterns[0]):
+        patterns.append(_LEGACY)
+    case = ["--ignore-case"] * query.ignore_case
+    return _listed_by("rg", [*_RG, *case, *(f"--regexp={each}" for each in patterns), "."], root)
+
+
+def _not_matching_by_git(root: str, query: Query) -> list[str] | None:
+    if query.regex or query.ignore_case or not query.pattern.isascii() or not _UTF16_MARKS:
+        return None
+    patterns = [word for each in (query.pattern, *_UTF16_MARKS) for word in ("-e", each)]
+    options = ["--no-index", "--exclude-standard", "--no-textconv", "-a", "-F", "-L", "-z"]
+    return _listed_by("git", ["--no-pager", "grep", *options, *patterns], root)
+
+
+def _listed_by(name: str, arguments: Sequence[str], root: str) -> list[str] | None:
+    """The files that a program lists. None if it is missing, or had any trouble."""
+    program = shutil.which(name)
+    if not program or paths.is_inside(current_call().settings, Path(program).resolve()):
+        return None  # One in the workspace may have been put there by an agent.
+    # With no repository and no settings, git has nowhere to learn of a program to run.
+    environment = {
+        "LC_ALL": "C",
+        "GIT_DIR": os.devnull,
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+    } | {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
+    try:
+        process = subprocess.Popen(
+            [os.path.abspath(program), *arguments],
+            cwd=root,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+    except (OSError, ValueError):
+        return None
+    with process:
+        try:
+            output, complaints = _wait(process)
+        finally:
+            process.kill()
+    if process.returncode not in (0, 1) or complaints:
+        return None
+    prefix, names = os.path.join(root, ""), os.fsdecode(output).split("\0")
+    return [prefix + name.removeprefix(f".{os.sep}") for name in names if name]
+
+
+def _wait(process: subprocess.Popen[bytes]) -> tuple[bytes, bytes]:
+    while True:
+        try:
+            return process.communicate(timeout=0.2)
+        except subprocess.TimeoutExpired:
+            changes.check_not_stopped()

@@ -1,0 +1,80 @@
+"""The marks before Word's paragraphs. Word counts clause numbers as it draws, and stores none."""
+
+import re
+from typing import Any
+
+from docx.oxml.ns import qn
+
+_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
+_ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
+
+
+class ListLabels:
+    def __init__(self, styles: Any, numbering: Any) -> None:
+        self._styles = _by_attribute(styles, "w:style", "w:styleId")
+        self._lists = _by_attribute(numbering, "w:num", "w:numId")
+        self._schemes = _by_attribute(numbering, "w:abstractNum", "w:abstractNumId")
+        self._counts: dict[str, dict[int, int]] = {}
+        self._begun: set[tuple[str, int]] = set()
+
+    def prefix(self, paragraph: Any) -> str:
+        """Such as `## 2.1 ` or `- `. Paragraphs must be given in order."""
+        style = self._styles.get(_value(paragraph, "w:pPr", "w:pStyle"))
+        name = _value(style, "w:name").lower()
+        heading = re.fullmatch(r"heading (\d)|title", name)
+        marks = "#" * int(heading.group(1) or 1) + " " if heading else ""
+        holders = [paragraph, style, self._styles.get(_value(style, "w:basedOn"))]
+        list_id, level = (
+            next(filter(None, (_value(each, "w:pPr", "w:numPr", key) for each in holders)), "0")
+            for key in ("w:numId", "w:ilvl")
+        )
+        return marks + self._label(list_id, int(level))
+
+    def _label(self, list_id: str, level: int) -> str:
+        scheme = _value(self._lists.get(list_id), "w:abstractNumId")
+        levels = _by_attribute(self._schemes.get(scheme), "w:lvl", "w:ilvl")
+        own = levels.get(str(level))
+        if own is None:
+            return ""
+        if _value(own, "w:numFmt") == "bullet":
+            return "  " * min(level, 8) + "- "
+
+        def start(at: int) -> int:
+            return int(_value(levels.get(str(at)), "w:start") or 1)
+
+        counts = {at: n for at, n in self._counts.get(scheme, {}).items() if at <= level}
+        counts[level] = counts[level] + 1 if level in counts else start(level)
+        overrides = _by_attribute(self._lists[list_id], "w:lvlOverride", "w:ilvl")
+        restart = _value(overrides.get(str(level)), "w:startOverride")
+        if restart and (list_id, level) not in self._begun:
+            counts[level] = int(restart)
+        self._begun.add((list_id, level))
+        self._counts[scheme] = counts
+
+        def spelt(place: re.Match[str]) -> str:
+            at = int(place.group(1)) - 1
+            return _spelt(counts.get(at, start(at)), _value(levels.get(str(at)), "w:numFmt"))
+
+        return (re.sub(r"%(\d)", spelt, _value(own, "w:lvlText")) + " ").lstrip()
+
+
+def _spelt(number: int, style: str) -> str:
+    text = str(number)
+    if style.endswith("Letter") and 0 < number < 800:
+        text = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
+    elif style.endswith("Roman") and 0 < number < 4000:
+        text = ""
+        for letters, worth in _ROMAN.items():
+            times, number = divmod(number, worth)
+            text += letters * times
+    return text.upper() if style.startswith("upper") else text
+
+
+def _by_attribute(parent: Any, tag: str, attribute: str) -> dict[str, Any]:
+    children = () if parent is None else parent.findall(qn(tag))
+    return {child.get(qn(attribute)): child for child in children}
+
+
+def _value(element: Any, *steps: str) -> str:
+    found = None if element is None else element.find("/".join(map(qn, steps)))
+    return "" if found is None else str(found.get(qn("w:val"), ""))

@@ -1,0 +1,85 @@
+"""HTML as a browser would show it: all its text, with headings, lists, links and tables."""
+
+import codecs
+import contextlib
+import re
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+from lxml import etree, html
+
+from swarmdesk.workspace import text
+from swarmdesk.workspace.disk import FileError
+from swarmdesk.workspace.documents.parts import Document, table_row, whole
+
+_CHARSET = re.compile(rb"""(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
+_UNSEEN = {"script", "style", "template", "svg", "meta", "link"}
+_BLOCKS = {
+    *("p", "div", "br", "hr", "ul", "ol", "dl", "dt", "dd", "table", "caption", "blockquote"),
+    *("section", "article", "header", "footer", "nav", "main", "aside", "form", "figure"),
+    *("figcaption", "address", "details", "summary", "title", "option", "tr", "td", "th"),
+}
+_MARKS = {"li": "- ", **{f"h{level}": "#" * level + " " for level in range(1, 7)}}
+
+
+@contextlib.contextmanager
+def read(file: BinaryIO) -> Iterator[Document]:
+    data = file.read()
+    encoding = text.detect(data)
+    if encoding is None:
+        raise FileError("binary", "It is a binary file, not HTML. Ask for a fresh copy.")
+    codec = encoding.codec
+    if encoding.is_guess and (declared := _CHARSET.search(data[:2048])):
+        with contextlib.suppress(LookupError):
+            stated = codecs.lookup(declared.group(1).decode()).name
+            # Browsers read both of these as Windows-1252, and so pages rely on it.
+            if not stated.startswith("utf"):
+                codec = "cp1252" if stated in ("iso8859-1", "ascii") else stated
+    source = data[len(encoding.bom) :].decode(codec, "replace")
+    yield whole([plain(source)], "This is the page's text. For its source, read with raw.")
+
+
+def plain(source: str) -> str:
+    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
+    root = etree.fromstring(source.encode("utf-8", "replace") or b" ", parser)
+    if root is None:
+        return ""
+    # Pieces by open element: pages nest deeper than Python may recurse.
+    stack: list[list[str]] = [[]]
+    walk, preformatted = etree.iterwalk(root, events=("start", "end")), 0
+    for event, element in walk:
+        if element.tag == "pre":
+            preformatted += 1 if event == "start" else -1
+        if event == "start":
+            stack.append([_spaced(element.text, preformatted)])
+            if element.tag in _UNSEEN:
+                walk.skip_subtree()
+        else:
+            rendered = _rendered(element, stack.pop())
+            stack[-1] += [rendered, _spaced(element.tail, preformatted)]
+    lines = "".join(stack[0]).split("\n")
+    return "\n".join(line.strip(" ").replace("\0", " ") for line in lines)
+
+
+def _spaced(piece: str | None, preformatted: int) -> str:
+    """Spaces that must survive the tidying of lines are held as NUL, which HTML cannot contain."""
+    return (piece or "").replace(" ", "\0") if preformatted else re.sub(r"\s+", " ", piece or "")
+
+
+def _rendered(element: Any, pieces: list[str]) -> str:
+    tag, inner = element.tag, "".join(pieces)
+    if tag in _UNSEEN:
+        return ""
+    if tag == "tr" and element.find(".//table") is None:  # Else the table only lays out the page.
+        cells = []
+        for cell, content in zip(element, pieces[1::2], strict=True):
+            span = cell.get("colspan", "1")
+            cells += [content, *[""] * (int(span) - 1 if span.isdecimal() and len(span) < 3 else 0)]
+        return f"\n{table_row(cells)}\n"
+    if tag in _MARKS:
+        return f"\n{_MARKS[tag]}{inner.strip()}\n" if inner.strip() else ""
+    if tag == "a" and inner.strip() and element.get("href", "").startswith(("http", "mailto:")):
+        return f"[{' '.join(inner.split())}]({element.get('href')})"
+    if tag == "img" and element.get("alt"):
+        return f"[image: {element.get('alt')}]"
+    return f"\n{inner}\n" if tag in _BLOCKS or tag == "pre" else inner

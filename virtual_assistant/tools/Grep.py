@@ -1,0 +1,27 @@
+from agency_swarm.tools import BaseTool
+from pydantic import Field
+
+from swarmdesk import Intent, ToolResult, files
+
+
+class Grep(BaseTool):
+    """Search text files for a literal, or a regex if set."""
+
+    pattern: str
+    path: str | None = None
+    regex: bool | None = None
+    ignore_case: bool | None = None
+    glob: str | None = Field(None, description="Such as *.py")
+    context: int | None = Field(None, ge=0, description="Lines around.")
+    limit: int | None = Field(None, ge=1)
+
+    class ToolConfig:
+        effect = "read"
+        origin = "files"
+        offered = True
+
+    def describe_call(self) -> Intent:
+        return files.reading(self.path)
+
+    def run(self) -> ToolResult:
+        return files.grep(self.pattern, self.path, regex=bool(self.regex), ignore_case=bool(self.ignore_case), glob=self.glob, context=self.context or 0, limit=self.limit or 100)
