@@ -16,7 +16,9 @@ class EditFile(BaseTool):
         offered = True
 
     def describe_call(self) -> Intent:
-        return files.editing(self.file_path, self.old_string, self.new_string, bool(self.replace_all))
+        return files.editing(
+            self.file_path, self.old_string, self.new_string, bool(self.replace_all)
+        )
 
     def run(self) -> ToolResult:
         return files.edit(self.file_path, self.old_string, self.new_string, bool(self.replace_all))

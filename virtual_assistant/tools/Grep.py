@@ -12,7 +12,7 @@ class Grep(BaseTool):
     regex: bool | None = None
     ignore_case: bool | None = None
     glob: str | None = Field(None, description="Such as *.py")
-    context: int | None = Field(None, ge=0, description="Lines around.")
+    around: int | None = Field(None, alias="context", ge=0, description="Lines around.")
     limit: int | None = Field(None, ge=1)
 
     class ToolConfig:
@@ -24,4 +24,12 @@ class Grep(BaseTool):
         return files.reading(self.path)
 
     def run(self) -> ToolResult:
-        return files.grep(self.pattern, self.path, regex=bool(self.regex), ignore_case=bool(self.ignore_case), glob=self.glob, context=self.context or 0, limit=self.limit or 100)
+        return files.grep(
+            self.pattern,
+            self.path,
+            regex=bool(self.regex),
+            ignore_case=bool(self.ignore_case),
+            glob=self.glob,
+            context=self.around or 0,
+            limit=self.limit or 100,
+        )

@@ -10,7 +10,9 @@ class ReadFile(BaseTool):
     file_path: str = Field(description="Absolute, or relative to the workspace.")
     offset: int | None = Field(None, ge=0, description="First line.")
     limit: int | None = Field(None, ge=1)
-    page: str | None = Field(None, description="Pages (3, 3-9) or a sheet's name.", coerce_numbers_to_str=True)
+    page: str | None = Field(
+        None, description="Pages (3, 3-9) or a sheet's name.", coerce_numbers_to_str=True
+    )
     raw: bool | None = Field(None, description="Source of CSV or HTML, to edit.")
 
     class ToolConfig:
@@ -22,4 +24,6 @@ class ReadFile(BaseTool):
         return files.reading(self.file_path)
 
     def run(self) -> ToolResult:
-        return files.read(self.file_path, self.offset, self.limit, page=self.page, raw=bool(self.raw))
+        return files.read(
+            self.file_path, self.offset, self.limit, page=self.page, raw=bool(self.raw)
+        )

@@ -22,7 +22,9 @@ _RG = [
     "--no-ignore-parent",
 ]
 # Bytes that are not UTF-8: rg cannot match accents in such a file, so it must not rule it out.
-_LEGACY = r"(?-u:[\xC0-\xFF](?:[\x00-\x09\x0B-\x7F\xC0-\xFF]|$)|(?:^|[\x00-\x09\x0B-\x7F])[\x80-\xBF])"
+_LEGACY = (
+    r"(?-u:[\xC0-\xFF](?:[\x00-\x09\x0B-\x7F\xC0-\xFF]|$)|(?:^|[\x00-\x09\x0B-\x7F])[\x80-\xBF])"
+)
 _MAY_MATCH_ACCENTS = re.compile(r"[^\x00-\x7f]|(?<!\\)\.|\\\\|\\[wWsSDbB]|\[\^")
 # What the two dialects of regular expression might read differently.
 _NOT_PORTABLE = re.compile(

@@ -19,7 +19,24 @@ from swarmdesk.workspace.writing import (
 )
 
 __all__ = [
-    "copy", "copying", "delete", "deleting", "edit", "editing", "glob", "globbing", "grep",
-    "list_directory", "move", "moving", "read", "read_many", "reading", "save_download", "write",
-    "write_workbook", "writing", "writing_workbook",
+    "copy",
+    "copying",
+    "delete",
+    "deleting",
+    "edit",
+    "editing",
+    "glob",
+    "globbing",
+    "grep",
+    "list_directory",
+    "move",
+    "moving",
+    "read",
+    "read_many",
+    "reading",
+    "save_download",
+    "write",
+    "write_workbook",
+    "writing",
+    "writing_workbook",
 ]

@@ -90,7 +90,9 @@ def _carry_out(file_path: str, make: _Compose, *, keeps_old_text: bool = False) 
         now = disk.fingerprint(path)
         old = _replaceable_bytes(path, now)
         # Another call of the same step may have written it, which the agent then knows of.
-        if call.intent.pinned.get("file", now or "") != (now or "") and now != saving.last_seen(path):
+        if call.intent.pinned.get("file", now or "") != (now or "") and now != saving.last_seen(
+            path
+        ):
             raise FileError("changed", f"{shown(path)} has just changed. Read it, then try again.")
         draft = make(path, old)
         if draft.data != old:

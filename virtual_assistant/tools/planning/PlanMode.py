@@ -7,7 +7,9 @@ from swarmdesk import Intent, ToolResult, planning
 class PlanMode(BaseTool):
     """Plan before a large or risky job: only read until the user accepts your plan."""
 
-    plan: str | None = Field(None, description="Leave out to begin planning. Then give it, in Markdown, to ask the user.")
+    plan: str | None = Field(
+        None, description="Leave out to begin planning. Then give it, in Markdown, to ask the user."
+    )
 
     class ToolConfig:
         effect = "read"

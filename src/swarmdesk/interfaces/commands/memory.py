@@ -53,7 +53,10 @@ def confirm(arguments: argparse.Namespace) -> int:
     memory = memories.get(arguments.key)
     console.say(desk.settings.masker.text(memory.text))
     if not memory.confirmed and console.at_terminal():
-        if console.ask("Give this to the agents in later threads? [y/N] ").lower() not in ("y", "yes"):
+        if console.ask("Give this to the agents in later threads? [y/N] ").lower() not in (
+            "y",
+            "yes",
+        ):
             return 0
     memories.confirm(memory)
     console.tell(f"Confirmed {memory.key}.")

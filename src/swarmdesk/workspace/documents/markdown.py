@@ -24,7 +24,9 @@ def to_word(markdown: str) -> bytes:
     return buffer.getvalue()
 
 
-def _add_block(document: Any, node: SyntaxTreeNode, style: str | None = None, depth: int = 0) -> None:
+def _add_block(
+    document: Any, node: SyntaxTreeNode, style: str | None = None, depth: int = 0
+) -> None:
     if node.type == "heading":
         _add_inline(document.add_heading(level=int(node.tag[1])), node)
     elif node.type == "paragraph":
@@ -82,7 +84,9 @@ def _add_inline(paragraph: Any, node: SyntaxTreeNode, within: frozenset[str] = f
             run.font.name = _CODE_FONT if child.type == "code_inline" else None
         if child.type == "link" and str(child.attrs["href"]).startswith(("http", "mailto:")):
             link = OxmlElement("w:hyperlink")
-            target = paragraph.part.relate_to(child.attrs["href"], RELATIONSHIP_TYPE.HYPERLINK, True)
+            target = paragraph.part.relate_to(
+                child.attrs["href"], RELATIONSHIP_TYPE.HYPERLINK, True
+            )
             link.set(qn("r:id"), target)
             link.extend(paragraph._p[first_new:])
             paragraph._p.append(link)

@@ -43,7 +43,9 @@ def _lines(document: Any, index: int) -> list[Line]:
         lines = list(numbered([text]))
         drawn = [pdfium.FPDF_PAGEOBJ_IMAGE] + [pdfium.FPDF_PAGEOBJ_PATH] * (not lines)
         if len(text.strip()) < _STAMP_LENGTH and any(True for _ in page.get_objects(drawn)):
-            scan = Picture(f"Page {index + 1} is a scan or a picture", partial(_draw, document, index))
+            scan = Picture(
+                f"Page {index + 1} is a scan or a picture", partial(_draw, document, index)
+            )
             lines.append((len(lines) + 1, scan))
         return lines
 

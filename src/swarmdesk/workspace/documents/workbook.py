@@ -62,7 +62,9 @@ def _text(value: object, cell: Any) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime):
-        return value.date().isoformat() if value.time() == time() else value.isoformat(" ", "seconds")
+        return (
+            value.date().isoformat() if value.time() == time() else value.isoformat(" ", "seconds")
+        )
     if not isinstance(value, int | float):
         return str(value)
     shape = cell.number_format or ""

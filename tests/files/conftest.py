@@ -1,0 +1,52 @@
+import pytest
+
+from tests.support import of_type
+
+
+@pytest.fixture
+def tool(desk):
+    """Run a tool as the user does, in thread `t`, and give its `tool_result` event."""
+
+    def run(name, /, **arguments):
+        (result,) = of_type(desk.run_tool(name, arguments, thread="t"), "tool_result")
+        return result
+
+    return run
+
+
+@pytest.fixture
+def agent(desk, model):
+    """Have the model make calls, one step each. A function among them runs between two steps."""
+
+    def run(*steps, thread="t", **options):
+        script, between = [], []
+        for step in (*steps, "Done."):
+            if callable(step):
+                between.append(step)
+            else:
+                script.append(_after(between, step))
+                between = []
+        model.queue(*script)
+        turn = desk.run("Go", thread=thread, **options)
+        return of_type(turn, "tool_result"), turn.result()
+
+    return run
+
+
+@pytest.fixture
+def files(workspace):
+    def make(contents):
+        for name, data in contents.items():
+            (workspace / name).parent.mkdir(parents=True, exist_ok=True)
+            (workspace / name).write_bytes(data if isinstance(data, bytes) else data.encode())
+
+    return make
+
+
+def _after(functions, reply):
+    def answer(_request):
+        for function in functions:
+            function()
+        return reply
+
+    return answer

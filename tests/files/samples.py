@@ -1,0 +1,47 @@
+"""Small documents, made by the libraries that people's own tools use, or written out by hand."""
+
+import io
+import os
+
+from PIL import Image
+
+
+def saved(document):
+    document.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def picture(kind="PNG", size=(40, 30)):
+    Image.new("RGB", size, "teal").save(buffer := io.BytesIO(), kind)
+    return buffer.getvalue()
+
+
+def pdf(*pages, encrypted=False):
+    """Each page is a list of (x, y, text)."""
+    objects = ["<< /Type /Catalog /Pages 2 0 R >>", ""]
+    font = "/Resources << /Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >> >>"
+    for page in pages:
+        stream = " ".join(f"BT /F 12 Tf {x} {y} Td ({text}) Tj ET" for x, y, text in page)
+        place = f"/Parent 2 0 R /MediaBox [0 0 600 800] /Contents {len(objects) + 2} 0 R"
+        objects.append(f"<< /Type /Page {place} {font} >>")
+        objects.append(f"<< /Length {len(stream)} >>\nstream\n{stream}\nendstream")
+    kids = " ".join(f"{3 + 2 * index} 0 R" for index in range(len(pages)))
+    objects[1] = f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>"
+    lock = f"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{'ab' * 32}> /U <{'cd' * 32}> >>"
+    text, places = "%PDF-1.4\n", []
+    for number, body in enumerate(objects, 1):
+        places.append(f"{len(text):010} 00000 n \n")
+        text += f"{number} 0 obj\n{body}\nendobj\n"
+    size = len(objects) + 1
+    trailer = f"<< /Size {size} /Root 1 0 R /ID [<00> <00>] {lock if encrypted else ''} >>"
+    table = f"xref\n0 {size}\n0000000000 65535 f \n{''.join(places)}"
+    return f"{text}{table}trailer\n{trailer}\nstartxref\n{len(text)}\n%%EOF".encode()
+
+
+def snapshot(root):
+    """Everything below a folder: each entry's permissions, and its bytes or where it links to."""
+    found = {}
+    for path in root.rglob("*"):
+        content = os.readlink(path) if path.is_symlink() else path.is_dir() or path.read_bytes()
+        found[str(path.relative_to(root))] = (path.lstat().st_mode, content)
+    return found
