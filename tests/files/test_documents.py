@@ -46,7 +46,9 @@ def zipped(members):
 def test_a_pdf_is_read_by_page_with_its_columns(read):
     table = [(50, 700, "Green tea"), (300, 700, "4.50"), (50, 680, "Rice"), (300, 680, "12")]
     data = pdf([(50, 700, "The first page")], table, [(50, 700, "The end")])
-    assert read("A.PDF", data, page=2).content == "## Page 2 of 3\n1\tGreen tea | 4.50\n2\tRice | 12"
+    assert (
+        read("A.PDF", data, page=2).content == "## Page 2 of 3\n1\tGreen tea | 4.50\n2\tRice | 12"
+    )
     assert read("a.pdf", data, limit=2).content.endswith('use page "2-3" and offset 2.]')
     assert texts(read("a.pdf", data, page="2-3", offset=2)) == ["Rice | 12", "The end"]
     assert "Choose from 1-3" in read("a.pdf", data, page="4").content
@@ -62,6 +64,7 @@ def test_pictures_go_as_images_to_a_model_that_sees(agent, files, model, monkeyp
             "plot.ipynb": json.dumps({"cells": [{"cell_type": "code", "outputs": [output]}]}),
         }
     )
+    monkeypatch.setenv("SWARMDESK_VISION", "0")
     (blind,), _ = agent(call("ReadFile", file_path=name), thread="blind")
     assert "cannot see" in blind.content and "base64" not in json.dumps(model.requests[-1].body)
 
@@ -183,7 +186,10 @@ def test_a_notebook_gives_cells_and_outputs(read):
 
 REFUSED = {
     "locked.pdf": (lambda: pdf([(1, 1, "x")], encrypted=True), "encrypted"),
-    "locked.xlsx": (lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "encrypted"),
+    "locked.xlsx": (
+        lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"),
+        "encrypted",
+    ),
     "old.doc": (lambda: b"\xd0\xcf\x11\xe0" + bytes(600), "unsupported"),
     "cut.pdf": (lambda: pdf([(1, 1, "x")])[:60], "damaged"),
     "cut.docx": (lambda: saved(docx.Document())[:9000], "damaged"),

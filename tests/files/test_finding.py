@@ -7,7 +7,7 @@ import tracemalloc
 
 import pytest
 
-from swarmdesk.workspace import candidates
+from swarmdesk.workspace import candidates, searching
 from swarmdesk.workspace.walking import GlobPattern
 
 TREE = {
@@ -95,7 +95,8 @@ def test_grep_shows_context_and_says_when_it_stops(tool, files):
     assert "set regex" in tool("Grep", pattern="tea|milk").content
 
 
-def test_a_bad_search_is_an_error_and_never_no_matches(tool, files):
+def test_a_bad_search_is_an_error_and_never_no_matches(tool, files, monkeypatch):
+    monkeypatch.setattr(searching, "_SECONDS_A_LINE", 0.05)
     files({"a": "a" * 60 + "!\n"})
     assert "not valid" in tool("Grep", pattern="(", regex=True).content
     assert "too long" in tool("Grep", pattern=r"(?=(a|aa)+$)", regex=True).content

@@ -38,7 +38,10 @@ def by_hand(files, tmp_path):
 
 
 def test_a_memory_is_a_file_that_reaches_later_threads_until_forgotten(agent, index, workspace):
-    agent(call("SaveMemory", key="drink", value="Tea."), call("SaveMemory", key="drink", value="Mate."))
+    agent(
+        call("SaveMemory", key="drink", value="Tea."),
+        call("SaveMemory", key="drink", value="Mate."),
+    )
     assert (workspace / ".memory" / "drink.md").read_text() == "Mate."
     assert "- drink: Mate." in index()
     (found, _), _ = agent(
@@ -163,7 +166,10 @@ def test_the_task_list_reaches_the_interfaces_even_in_plan_mode(agent):
 
 
 def test_planning_only_reads_until_the_plan_is_accepted(model, desk, workspace):
-    write, plan = call("WriteFile", file_path="a", content="x"), execute("PlanMode", plan="Write a.")
+    write, plan = (
+        call("WriteFile", file_path="a", content="x"),
+        execute("PlanMode", plan="Write a."),
+    )
     model.queue(execute("PlanMode"), write, plan, write, plan, write, "Done.")
     waiting = desk.run("Go", mode="full").result()
     assert desk.approvals()[0].preview["body"] == "Write a."
@@ -175,7 +181,9 @@ def test_planning_only_reads_until_the_plan_is_accepted(model, desk, workspace):
 
 def test_no_plan_lifts_the_users_plan_mode(agent):
     results, ending = agent(
-        execute("PlanMode", plan="Write a."), call("WriteFile", file_path="a", content=""), mode="plan"
+        execute("PlanMode", plan="Write a."),
+        call("WriteFile", file_path="a", content=""),
+        mode="plan",
     )
     assert "only they can leave" in results[0].content
     assert outcomes(ending) == [("WriteFile", "denied")]

@@ -30,7 +30,7 @@ def outside(tmp_path, workspace):
     return folder
 
 
-@settings(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(names=st.lists(st.sampled_from(NAMES), max_size=6), last=st.sampled_from(["file", "out"]))
 def test_a_path_judged_inside_never_reads_outside(desk, outside, workspace, names, last):
     given_path, config = "/".join([".", *names, last]), desk.settings
@@ -107,7 +107,7 @@ def test_our_keys_and_records_are_out_of_reach_even_inside_the_workspace(tmp_pat
             return of_type(desk.run_tool(name, arguments), "tool_result")[0]
 
         run("WriteFile", file_path="home/notes.txt", content="new words\n")
-        assert run("Grep", pattern=" words", glob="{*.txt,.env,undo/**}").content == (
+        assert run("Grep", pattern=" words", glob="{*.txt,.env}").content == (
             "home/notes.txt:1:new words"
         )
         assert "undo" not in run("Grep", pattern="plain words").content

@@ -50,7 +50,7 @@ def test_every_kind_of_change_is_taken_back(agent, files, workspace, desk):
     assert desk.undo("t") == []
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 25))])
 def test_any_run_of_changes_is_taken_back(agent, files, workspace, desk, seed):
     files({"a": "1", "d/a": "2", "d/e/b": "3"})
     before, pick = snapshot(workspace), random.Random(seed).choice
@@ -134,7 +134,9 @@ def test_copies_are_private_and_pruned_by_age_and_size(tool, files, home, desk, 
         return sorted(copy.read_text()[0] for copy in (home / "undo").glob("*/*"))
 
     tool("DeleteFile", path="a")
-    assert all(path.stat().st_mode & 0o077 == 0 for path in [home / "undo", *home.glob("undo/**/*")])
+    assert all(
+        path.stat().st_mode & 0o077 == 0 for path in [home / "undo", *home.glob("undo/**/*")]
+    )
     (folder,) = (path for path in (home / "undo").iterdir() if path.is_dir())
     os.utime(folder, (0, time.time() - 31 * 86_400))
     tool("DeleteFile", path="b")
@@ -143,7 +145,9 @@ def test_copies_are_private_and_pruned_by_age_and_size(tool, files, home, desk, 
     tool("DeleteFile", path="d")
     assert kept() == ["c", "d"]
     desk.undo("t"), desk.undo("t")
-    assert states(desk.undo("t")) == [("left", "b cannot be restored: its old copy has been pruned.")]
+    assert states(desk.undo("t")) == [
+        ("left", "b cannot be restored: its old copy has been pruned.")
+    ]
     assert tool("DeleteFile", path="e").metadata["error_type"] == "too_large"
 
 

@@ -19,7 +19,7 @@ from swarmdesk.workspace.walking import Walk
 _RG = [
     *("--no-config", "--files-with-matches", "--null", "--hidden", "--glob=!.git"),
     *("--no-require-git", "--no-ignore-dot", "--no-ignore-global", "--no-ignore-exclude"),
-    "--no-ignore-parent",
+    *("--no-ignore-parent", "--no-ignore-messages"),
 ]
 # Bytes that are not UTF-8: rg cannot match accents in such a file, so it must not rule it out.
 _LEGACY = (

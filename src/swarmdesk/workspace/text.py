@@ -23,6 +23,7 @@ _HIGH_RUN = re.compile(rb"[\x80-\xff]+")
 _WESTERN = ("cp1252", "mac_roman", "cp1250")
 _OTHERS = ["cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "big5", "cp949"]
 _AROUND_NON_ASCII = re.compile(r"(?=(.)([^\x00-\x7f])(.))", re.DOTALL)
+_KANA = re.compile("[\u3041-\u30ff]")
 _WITHIN_WORDS = "’´–—…·\xa0\xad"
 _LENIENT = "swarmdesk.windows"
 
@@ -124,6 +125,9 @@ def _legacy(sample: bytes) -> str:
     best = min(_WESTERN, key=lambda codec: _oddities(sample.decode(codec, "replace")))
     if sum(runs) < 1.7 * len(runs) or sum(runs) < 6:
         return best
+    # A few lines of Japanese are taken for Korean, though no other text decodes to so many kana.
+    if len(_KANA.findall(sample.decode("cp932", "replace"))) * 8 > sum(runs):
+        return "cp932"
     from charset_normalizer import from_bytes
 
     whole_lines = sample[sample.find(b"\n") + 1 : sample.rfind(b"\n")]

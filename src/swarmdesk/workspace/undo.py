@@ -71,25 +71,31 @@ class _Planner:
                 step.ids, later.ids = later.ids + step.ids, []
             step.description = f"{'Restore' if data['before'] else 'Remove'} {name}."
             step.apply = partial(_restore, path, step.expected, data)
-            self._after_steps[path] = data["before"]
+            if now == disk.FOLDER:
+                self._drop_if_empty([path])
+            else:
+                self._after_steps[path] = data["before"]
+            self._drop_if_empty(data.get("made", ()))
         self._latest[path] = step
         self.steps.append(step)
 
     def add_move(self, change: Change) -> None:
         data = change.data
         source, target = Path(data["source"]), Path(data["target"])
-        step = _Step("", target, change.call_id, [change.id])
-        if self._at(target) is None and self._at(source) is not None:
+        step, tree = _Step("", target, change.call_id, [change.id]), self._tree(target)
+        files = {name: mark for name, mark in tree.items() if mark != disk.FOLDER}
+        if not tree and self._at(source) is not None:
             step.description, step.apply = f"{_shown(source)} is already in place.", lambda: None
-        elif self._contents(target) != data["files"] or self._at(target) is None:
+        elif not tree or files != data["files"]:
             step.description = f"{_shown(target)} has been changed since, so it is left alone."
         elif self._at(source) is not None:
             step.description = f"{_shown(target)} is left alone: {_shown(source)} is taken again."
         else:
             step.description = f"Move {_shown(target)} back to {_shown(source)}."
             step.apply = partial(_move_back, source, target, data)
-            for name, mark in {".": disk.FOLDER, **data["files"]}.items():
+            for name, mark in tree.items():
                 self._after_steps |= {target / name: None, source / name: mark}
+            self._drop_if_empty(data["made"])
         self._latest = {
             path: latest
             for path, latest in self._latest.items()
@@ -106,15 +112,22 @@ class _Planner:
         except (OSError, ToolError):
             return _UNREADABLE
 
-    def _contents(self, root: Path) -> dict[str, str]:
+    def _tree(self, root: Path) -> dict[str, str]:
+        """What will be at and below `root`, by relative path."""
+        planned = (path for path in self._after_steps if path.is_relative_to(root))
         try:
-            found: dict[str, str | None] = dict(recorded.contents(root))
-        except (OSError, ToolError):
+            marks = {path: self._at(path) for path in {*disk.tree(root), *planned}}
+        except OSError:
             return {".": _UNREADABLE}
-        for path, mark in self._after_steps.items():
-            if path.is_relative_to(root):
-                found[str(path.relative_to(root))] = mark
-        return {name: mark for name, mark in found.items() if mark and mark != disk.FOLDER}
+        return {str(path.relative_to(root)): mark for path, mark in marks.items() if mark}
+
+    def _drop_if_empty(self, folders: Sequence[str | Path]) -> None:
+        for folder in map(Path, folders):
+            with contextlib.suppress(OSError):
+                on_disk = list(folder.iterdir()) if folder.is_dir() else []
+                planned = [path for path in self._after_steps if path.parent == folder]
+                if self._at(folder) == disk.FOLDER and not any(map(self._at, on_disk + planned)):
+                    self._after_steps[folder] = None
 
 
 def _joined(steps: list[_Step]) -> UndoStep:
