@@ -50,7 +50,9 @@ def test_every_kind_of_change_is_taken_back(agent, files, workspace, desk):
     assert desk.undo("t") == []
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 25))])
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 25))]
+)
 def test_any_run_of_changes_is_taken_back(agent, files, workspace, desk, seed):
     files({"a": "1", "d/a": "2", "d/e/b": "3"})
     before, pick = snapshot(workspace), random.Random(seed).choice
