@@ -1,0 +1,86 @@
+"""What running code costs: memory under a flood of output, and time around a command."""
+
+import os
+import statistics
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import psutil
+
+from swarmdesk import Desk
+
+GIGABYTE = 1 << 30
+LIMIT_MB = 50
+FILES = 20_000
+FLOOD = f"yes 'a line of a very long log' | head -c {GIGABYTE}"
+PYTHON_FLOOD = "for _ in range(1024): print('x' * (1 << 20))"
+
+
+def added_megabytes(work: Callable[[], object]) -> tuple[float, float]:
+    """The most that our own memory grew during `work`, and the seconds that it took."""
+    process, done = psutil.Process(), threading.Event()
+    samples = [process.memory_info().rss]
+
+    def sample() -> None:
+        while not done.wait(0.005):
+            samples.append(process.memory_info().rss)
+
+    sampler = threading.Thread(target=sample)
+    sampler.start()
+    try:
+        taken = seconds(work)
+    finally:
+        done.set()
+        sampler.join()
+    return (max(samples) - samples[0]) / 1e6, taken
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def main(folder: Path) -> None:
+    workspace = folder / "workspace"
+    with Desk(workspace=workspace, overrides={"SWARMDESK_HOME": str(folder / "home")}) as desk:
+
+        def run(tool: str, **arguments: str) -> str:
+            ending = desk.run_tool(tool, arguments).result()
+            if ending.status != "done":
+                raise SystemExit(f"{tool} failed: {ending.error}")
+            return ending.text
+
+        run("RunShell", command="true")
+        bare = seconds(lambda: subprocess.run(f"{FLOOD} | cat > {os.devnull}", shell=True))
+        for name, work in (
+            ("RunShell", lambda: run("RunShell", command=FLOOD)),
+            ("RunPython", lambda: run("RunPython", code=PYTHON_FLOOD)),
+        ):
+            added, taken = added_megabytes(work)
+            print(
+                f"{name} printing 1 GB: adds {added:.1f} MB ({added / LIMIT_MB:.2f} of the "
+                f"{LIMIT_MB} MB limit), in {taken / bare:.1f} times the time of a pipe to cat"
+            )
+
+        other = seconds(lambda: run("GetCurrentTime"), 9)
+        empty = seconds(lambda: run("RunShell", command="true"), 9)
+        print(f"An empty command: {empty / other:.1f} times a tool that starts no process")
+        for number in range(FILES):
+            file = workspace / f"part{number // 100}" / f"{number}.txt"
+            file.parent.mkdir(exist_ok=True)
+            file.write_text("text")
+        full = seconds(lambda: run("RunShell", command="true"), 5)
+        print(f"The same among {FILES:,} files: {full / empty:.1f} times as long ({full:.2f} s)")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
