@@ -6,7 +6,8 @@ from swarmdesk import Intent, ToolResult
 
 
 class RunPython(BaseTool):
-    """Run Python in the workspace, offline; state lasts this turn. For bulk jobs, call_tool(name, **args) in it returns any tool's data."""  # noqa: E501
+    """Run Python in the workspace, offline. State lasts this turn.
+    For bulk jobs, call_tool(name, **args) gives any tool's data."""
 
     code: str
     timeout: float = Field(120, gt=0)

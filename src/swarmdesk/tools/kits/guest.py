@@ -90,11 +90,8 @@ def convert(value: Any, hint: Any) -> Any:
     if not isinstance(kind, type):
         return value
     if issubclass(kind, enum.Enum):
-        return (
-            kind[value]
-            if value in kind.__members__ and value not in [e.value for e in kind]
-            else kind(value)
-        )
+        by_value = [member for member in kind if member.value == value]
+        return by_value[0] if by_value else kind(kind.__members__.get(str(value), value))
     if isinstance(value, list) and (inner or kind in (tuple, set, frozenset)):
         fixed = kind is tuple and len(inner) == len(value) and ... not in inner
         hints = inner if fixed else [inner[0] if inner else None] * len(value)
@@ -109,7 +106,7 @@ def convert(value: Any, hint: Any) -> Any:
     if issubclass(kind, datetime.date | datetime.time):
         return kind.fromisoformat(value)
     if issubclass(kind, pathlib.PurePath) or kind.__name__ in ("UUID", "Decimal"):
-        return kind(str(value))
+        return hint(str(value))
     if kind is int and isinstance(value, float) and value.is_integer():
         return int(value)
     return value.encode() if kind is bytes and isinstance(value, str) else value

@@ -3,11 +3,12 @@
 import asyncio
 import contextlib
 import socket
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from swarmdesk.call import current_call
-from swarmdesk.core.results import ToolResult
+from swarmdesk.core.results import ToolResult, to_result
 from swarmdesk.tools.kits import agreement, environment
 from swarmdesk.tools.kits.manifest import Entry, Kit
 from swarmdesk.tools.spec import Arguments
@@ -62,7 +63,7 @@ async def invoke(kit: Kit, entry: Entry, arguments: Arguments) -> ToolResult:
         return session.result(f"Error: {reply['error']}", before, is_error=True)
     notes = "".join(f"\n{note}" for note in session.notes)
     details = {"sandbox": session.backend.name} | ({"printed": printed} if printed else {})
-    return ToolResult(f"{reply.get('text')}{notes}", metadata=details)
+    return replace(to_result(f"{reply.get('text')}{notes}"), metadata=details)
 
 
 def _free_ports(declared: dict[str, int]) -> dict[str, int]:

@@ -41,6 +41,7 @@ class Bubblewrap:
         sealed = _scaffolding(job)
         words += [word for folder in sealed for word in ("--tmpfs", folder)]
         descriptors: list[int] = []
+        _allow_open_files(len(job.mounts))
         try:
             for mount in job.mounts:
                 source, target = str(mount.source), str(mount.target)
@@ -69,6 +70,15 @@ def _scaffolding(job: Job) -> list[str]:
     targets = {mount.target for mount in job.mounts}
     tops = {Path(*target.parts[:3]) for target in targets if _SCRATCH in target.parents}
     return sorted(map(str, tops - targets))
+
+
+def _allow_open_files(count: int) -> None:
+    """Each repository takes three, and the usual limit is 1,024."""
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < 4 * count:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(4 * count, hard), hard))
 
 
 def _hold(mount: Mount) -> int:

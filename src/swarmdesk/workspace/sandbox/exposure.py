@@ -14,9 +14,10 @@ from pathlib import Path
 from swarmdesk.call import current_call
 from swarmdesk.core.errors import ToolError
 from swarmdesk.workspace import disk, trust
-from swarmdesk.workspace.provenance import Provenance, mark_outside
+from swarmdesk.workspace.provenance import Provenance, mark_outside, outside_files
 from swarmdesk.workspace.sandbox.walk import walk
 
+_SAVED_MAIL = (".eml", ".mbox")
 _CLOCK_TICK_NS = 10_000_000
 """Files are stamped by a clock that may lag this much."""
 
@@ -28,11 +29,9 @@ class Exposure:
         self._folders = folders
         self._stamps: dict[Path, tuple[int, int] | None] = {}
         self._assumed = False
-        provenance = Provenance()
-        for path in self._files():
-            if provenance.is_outside(path):
-                self._assumed |= not (is_watchable(path) and _arm(path))
-                self._stamps[path] = _stamp(path)
+        for path in self._outside_files():
+            self._assumed |= not (is_watchable(path) and _arm(path))
+            self._stamps[path] = _stamp(path)
         self._since = time.time_ns() - _CLOCK_TICK_NS
 
     def has_read_outside_files(self) -> bool:
@@ -49,18 +48,31 @@ class Exposure:
                 mark, size = disk.fingerprint(path) or "", path.lstat().st_size
                 provenance.note(path, mark, size, outside=True)
 
-    def _written(self) -> Iterator[Path]:
-        for path in self._files():
-            now, before = _stamp(path), self._stamps.get(path)
-            if now and now[1] >= self._since and not (before and before[1] == now[1]):
-                yield path
+    def _outside_files(self) -> Iterator[Path]:
+        provenance, downloads = Provenance(), set(map(str, outside_files()))
+        sizes = set(current_call().shared_notes.all(trust.OUTSIDE_CONTENTS).values())
+        for entry in self._files():
+            # Asking about every file would add a second to each command in a large workspace.
+            with contextlib.suppress(OSError):
+                known = entry.path in downloads or entry.name.lower().endswith(_SAVED_MAIL)
+                if known or (sizes and entry.stat().st_size in sizes):
+                    if provenance.is_outside(path := Path(entry.path)):
+                        yield path
 
-    def _files(self) -> Iterator[Path]:
+    def _written(self) -> Iterator[Path]:
+        for entry in self._files():
+            with contextlib.suppress(OSError):
+                if (changed := entry.stat().st_ctime_ns) >= self._since:
+                    armed = self._stamps.get(path := Path(entry.path))
+                    if not (armed and armed[1] == changed):
+                        yield path
+
+    def _files(self) -> Iterator[os.DirEntry[str]]:
         settings = current_call().settings
         # Memories are judged by their change times, which arming would move.
         apart = {str(settings.home), str(settings.workspace / trust.FOLDER)}
         found = walk(self._folders, apart.__contains__)
-        return (Path(entry.path) for entry in found if entry.is_file(follow_symlinks=False))
+        return (entry for entry in found if entry.is_file(follow_symlinks=False))
 
 
 def _arm(path: Path) -> bool:

@@ -11,7 +11,6 @@ import sys
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-import swarmdesk
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.settings import Settings
 from swarmdesk.workspace import paths
@@ -107,16 +106,14 @@ class Protection:
                         file.touch(0o600)
         for secret in (settings.home, settings.env_file, settings.agency / ".env"):
             self._guard(secret, "hidden")
+        if not paths.is_inside(settings, settings.toml_file):  # It may hold keys, and be in /opt.
+            self._guard(settings.toml_file, "hidden")
         launcher = settings.environment.get("SWARMDESK_LAUNCHER")
-        programs = [Path(swarmdesk.__file__).parent, Path(sys.prefix), Path(sys.base_prefix)]
-        for code in (
-            settings.agency,
-            settings.toml_file,
-            *programs,
-            *([launcher] if launcher else []),
-        ):
+        programs = [Path(__file__).parents[2], Path(sys.prefix), Path(sys.base_prefix)]
+        programs += [Path(launcher)] if launcher else []
+        for code in (settings.agency, settings.toml_file, *programs):
             if code not in self._folders:
-                self._guard(Path(code), "read")
+                self._guard(code, "read")
         if settings.agency in self._folders:
             tops = {path.relative_to(settings.agency).parts[0] for path in self._agency_code()}
             for name in tops:

@@ -61,7 +61,7 @@ def is_harmless_pointer(file: Path, checked: set[Path]) -> bool:
 
 
 def disarm_hooks(hooks: Path) -> Iterator[Path]:
-    if hooks.is_symlink():
+    if hooks.is_symlink() or (hooks.exists() and not os.access(hooks, os.R_OK)):
         yield set_aside(hooks)
     for hook in entries(hooks):
         if not hook.name.endswith((".sample", ".blocked")):

@@ -15,7 +15,7 @@ from swarmdesk.workspace.sandbox.job import Backend, Mount
 from swarmdesk.workspace.sandbox.uv import find_uv
 
 _SYSTEM = ("/usr", "/opt", "/nix/store", "/var/lib/texmf", "/var/cache/fontconfig")
-_ALWAYS_THERE = (*_SYSTEM, "/bin", "/sbin", "/lib", "/lib64")
+_ALWAYS_THERE = tuple(map(Path, ("/bin", "/sbin", "/lib", "/lib64")))
 # Not all of /etc, which also holds passwords, host keys and services' settings.
 _ETC = """alternatives ld.so.* passwd group nsswitch.conf hosts host.conf resolv.conf gai.conf
     localtime timezone os-release protocols services mime.types magic terminfo fonts papersize
@@ -37,7 +37,11 @@ def system_mounts(settings: Settings, backend: Backend, *, network: bool) -> lis
         return mounts
     if uv := find_uv(settings):
         mounts.append(Mount(uv, _OURS / "bin" / "uv", "read"))
-    places = [*map(Path, _SYSTEM), *_etc()]
+    # A service's account may have its home in /opt.
+    places = [
+        Path(each) for each in _SYSTEM if each == "/usr" or not Path.home().is_relative_to(each)
+    ]
+    places += _etc()
     extra = [prefix / part for prefix in _python_prefixes() for part in _PARTS_OF_A_PREFIX]
     if network:
         extra += map(Path, _given(settings, _CERTIFICATES).values())

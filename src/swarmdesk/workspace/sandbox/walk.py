@@ -1,6 +1,7 @@
 """Looking through the workspace, quickly enough to do it around every command."""
 
 import os
+import stat
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -38,4 +39,6 @@ def set_aside(path: Path) -> Path:
     while os.path.lexists(aside):
         number += 1
         aside = path.with_name(f"{path.name}.{number}.blocked")
+    if not os.access(path.parent, os.W_OK):  # The job may have left the folder read-only.
+        path.parent.chmod(path.parent.stat().st_mode | stat.S_IWUSR)
     return path.rename(aside)
