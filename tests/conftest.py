@@ -30,6 +30,11 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("SWARMDESK_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("SWARMDESK_WORKSPACE", str(tmp_path / "workspace"))
     monkeypatch.setenv("SWARMDESK_TIMEZONE", "Europe/Lisbon")
+    # With these, a search that a test did not point at a stand-in fails without a request.
+    monkeypatch.delenv("SEARXNG_URL", raising=False)
+    monkeypatch.setenv("SWARMDESK_SEARCH_PROVIDERS", "searxng")
+    monkeypatch.setenv("CROSSREF_BASE_URL", "unset")
+    monkeypatch.setenv("ARXIV_BASE_URL", "unset")
     (tmp_path / "cwd").mkdir()
     monkeypatch.chdir(tmp_path / "cwd")
     yield

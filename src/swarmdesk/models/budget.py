@@ -70,12 +70,12 @@ class Budget:
 
     def _refuse_a_rut(self) -> None:
         """Stop a model that repeats one failing call and changes nothing in between."""
-        failures: Counter[tuple[str, str]] = Counter()
+        failures: Counter[tuple[str | None, str, str]] = Counter()
         for call in reversed(self._journal.calls.values()):
             if call.created < self._since or (call.is_action and call.status == "done"):
                 return
             if call.status in ("failed", "denied") and "." not in call.call_id:
-                key = (call.name, json.dumps(call.arguments, sort_keys=True))
+                key = (call.parent, call.name, json.dumps(call.arguments, sort_keys=True))
                 failures[key] += 1
                 if failures[key] == SAME_FAILURES:
                     raise LimitError(

@@ -4,11 +4,14 @@ import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
-from swarmdesk.core.events import Message, Retry, ToolCall
+from swarmdesk.core.errors import LimitError, ModelError, SwarmdeskError
+from swarmdesk.core.events import Message, Notice, Retry, ToolCall
 from swarmdesk.core.results import ToolResult
 from swarmdesk.models.asking import Models
 from swarmdesk.models.compaction import Conversation, estimate_tokens
+from swarmdesk.models.repair import looks_like_a_lost_call
 from swarmdesk.models.spec import ModelSpec
 from swarmdesk.models.wire import ContextFullError, ModelRequest, calls_in, text_of
 from swarmdesk.runtime import answers
@@ -57,7 +60,10 @@ class Invocation:
     async def reply(self, agent: str, spec: ModelSpec, request: ModelRequest) -> list[Item]:
         """The model's next reply: from the journal if it is there, else from the model."""
         while True:
-            step = self._journalled("reply") or await self._ask(agent, spec, request)
+            try:
+                step = self._journalled("reply") or await self._ask(agent, spec, request)
+            except (ModelError, LimitError) as error:
+                step = self._first_answer_after(error, agent)
             self._position += 1
             if self._journalled("follow_up") is None:
                 self.calls = {call["call_id"]: call for call in calls_in(step.items)}
@@ -98,6 +104,21 @@ class Invocation:
             step = await self.models.ask(spec, fitted, blank, self.parent, review)
         self.conversation.steps += [step, *follow_ups]
         return step
+
+    def _first_answer_after(self, error: SwarmdeskError, agent: str) -> StepRecord:
+        """An answer whose citations could not be repaired stands, marked. Else `error` is raised."""
+        journal = self.pipeline.journal
+        mine = [s for s in journal.steps if s.path == self.path and s.position is not None]
+        texts = [text_of(a.items) for a, b in pairwise(mine) if b.kind == "follow_up"]
+        if not texts or looks_like_a_lost_call(texts[0]):
+            raise error
+        with journal.transaction():
+            self._add(agent, "reply", [{"role": "assistant", "content": texts[0]}])
+            notice = f"The answer could not be corrected, and stands as it was. {error}"
+            journal.emit(Notice(agent=agent, parent=self.parent, text=notice))
+            shown = answers.for_reader(texts[0], journal)[0]
+            journal.emit(Message(agent=agent, parent=self.parent, text=shown))
+        return self.conversation.steps[-1]
 
     def _has_objected(self) -> bool:
         return any(

@@ -22,6 +22,7 @@ from swarmdesk.models.asking import Models
 from swarmdesk.models.compaction import Conversation
 from swarmdesk.models.transcript import Result
 from swarmdesk.models.wire import ModelRequest, calls_in
+from swarmdesk.runtime import answers
 from swarmdesk.runtime.blueprint import Blueprint, Member
 from swarmdesk.runtime.bridge import UNLISTED, JournalledModel, PipelinedAgent, Step
 from swarmdesk.runtime.invocation import Invocation
@@ -315,6 +316,7 @@ class Team:
             )
         except SwarmdeskError as error:
             raise ToolError(f"{recipient.id} could not finish. {error}") from error
+        answer, _ = answers.for_reader(answer, self._journal)  # The sender sees the marks too.
         return ToolResult(answer, is_error=answer.startswith("Error: Failed to get response"))
 
 
