@@ -32,15 +32,15 @@ class Postgres(contextlib.AbstractContextManager):
         self.start()
 
     def __exit__(self, *_exception):
-        self.stop()
+        self.stop("immediate")
         shutil.rmtree(self._folder)
 
     def start(self):
         options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync=off -c max_connections=200"
         self._run("pg_ctl", "start", "--wait", "--log=log", f"--options={options}")
 
-    def stop(self):
-        self._run("pg_ctl", "stop", "--wait", "--mode=fast")
+    def stop(self, mode="fast"):
+        self._run("pg_ctl", "stop", "--wait", f"--mode={mode}")
 
     def new_url(self):
         """The address of a database that does not exist yet."""

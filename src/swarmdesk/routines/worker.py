@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 1.0
 _TAKEOVER_SECONDS = 3.0
 _SWEEP_SECONDS = 30.0
-_SLOT_FREED_SECONDS = 0.05
+_AFTER_A_NUDGE = (0.03, 0.1, 0.3)
+"""DBOS frees a place only some time after its workflow returns, so the queue is woken again."""
 _GRACE_SECONDS = 20.0
 _one_in_a_process = threading.Lock()
 
@@ -89,6 +90,7 @@ class Worker:
         self._nudged.set()
 
     def _live(self, started: Future[None]) -> None:
+        failure: BaseException | None = None
         try:
             with contextlib.ExitStack() as stack:
                 engine = self._set_up(stack)
@@ -97,8 +99,6 @@ class Worker:
                 self._closing.wait()
         except BaseException as error:
             failure = error
-        else:
-            failure = None
         _one_in_a_process.release()
         if not started.done():
             started.set_exception(failure)
@@ -121,7 +121,11 @@ class Worker:
         heart.start()
         stack.callback(heart.join)
         stack.callback(self._closing.set)
-        workflows = {"tick": self._tick, "job": self._job, "push": self._push}
+        workflows: dict[str, Callable[..., None]] = {
+            "tick": self._tick,
+            "job": self._job,
+            "push": self._push,
+        }
         engine = Engine(settings, database, self.id, runs_at_once, workflows)
         stack.callback(engine.close)
         return engine
@@ -137,6 +141,7 @@ class Worker:
     def _tend(self, engine: "Engine") -> None:
         database = self._home.store.database
         next_takeover = next_sweep = 0.0
+        pauses: list[float] = []
         nudged, trouble = False, None
         while not self._stopping.is_set():
             now = time.monotonic()
@@ -160,11 +165,10 @@ class Worker:
                         exc_info=not isinstance(error, StoreError),
                     )
                 trouble, next_sweep = str(error), 0.0
-            if nudged := self._nudged.wait(_POLL_SECONDS):
-                time.sleep(
-                    _SLOT_FREED_SECONDS
-                )  # DBOS frees a place just after its workflow returns.
+            nudged = bool(pauses)
+            if self._nudged.wait(pauses.pop(0) if pauses else _POLL_SECONDS):
                 self._nudged.clear()
+                pauses = list(_AFTER_A_NUDGE)
 
     def _take_over(self, engine: "Engine") -> bool:
         # In this order, since a worker has its lease before it has any work.
