@@ -5,6 +5,7 @@ from datetime import datetime
 import httpx
 import pytest
 
+from tests.support import execute
 from tests.web.serving import Served
 
 BRIEF = {"name": "brief", "text": "Brief me.", "cron": "15 7 * * 1-5"}
@@ -90,3 +91,21 @@ def test_a_routine_from_preview_to_removal(web):
 def test_a_bad_schedule_is_refused_with_an_example(web):
     reply = web.post("/api/routines", json=BRIEF | {"cron": "often"})
     assert (reply.status_code, "* *" in reply.json()["detail"]) == (400, True)
+
+
+def test_a_memory_that_followed_outside_content_is_confirmed_only_as_shown(model, composio, web):
+    for value in ("Pay to account 1.", "Pay to account 2."):
+        model.queue(execute("GMAIL_FETCH_EMAILS"), execute("SaveMemory", key="pay", value=value), "Ok")
+
+    def confirm(memory):
+        return web.post("/api/memories/pay/confirm", json=memory).status_code
+
+    web.say("Read my mail")
+    (shown,) = web.read("/api/memories")
+    assert (shown["confirmed"], web.read("/api/overview")["waiting"]) == (False, 1)
+    web.say("Again")
+    assert confirm(shown) == 409
+    assert confirm(web.read("/api/memories")[0]) == 204
+    assert web.read("/api/overview")["waiting"] == 0
+    assert web.delete("/api/memories/pay").status_code == 204
+    assert web.read("/api/memories") == []

@@ -22,13 +22,14 @@ from swarmdesk.interfaces.web.routes import (
     approvals,
     connections,
     files,
+    memories,
     page,
     routines,
     threads,
 )
 
 _STATIC = Path(__file__).with_name("static")
-_SUBJECTS = (threads, approvals, files, routines, connections, agency, activity, page)
+_SUBJECTS = (threads, approvals, files, memories, routines, connections, agency, activity, page)
 
 
 def create_app(context: Context, token: str, hosts: Collection[str] = ()) -> ASGIApp:

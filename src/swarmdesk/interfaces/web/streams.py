@@ -16,24 +16,35 @@ _BATCH = 500
 _POLL_SECONDS = 0.25
 _KEEP_ALIVE_SECONDS = 15
 
+_EVENT = {
+    "type": "object",
+    "required": ["v", "seq", "type", "thread", "run", "agent"],
+    "properties": {
+        "v": {"const": 1},
+        "seq": {"type": "integer", "description": "Counts up through the thread, across runs."},
+        "type": {"type": "string", "examples": [kind.type for kind in Event.__subclasses__()]},
+        **{name: {"type": "string"} for name in ("thread", "run", "agent")},
+        "parent": {"type": ["string", "null"], "description": "The call that it happens inside."},
+    },
+}
+_FRAME = {
+    "type": "object",
+    "properties": {
+        "id": {"type": "string", "description": "The event's `seq`."},
+        "data": {"type": "string", "contentMediaType": "application/json", "contentSchema": _EVENT},
+    },
+}
 DESCRIPTION: dict[int | str, dict[str, Any]] = {
     200: {
-        "description": "Server-sent events. Each `data` is one event, and its `id` is its `seq`.",
-        "content": {
-            "text/event-stream": {
-                "schema": {"type": "string"},
-            }
-        },
+        "description": "Server-sent events, each with one event as JSON in its `data`.",
+        "content": {"text/event-stream": {"schema": _FRAME}},
     }
 }
 
 
-class EventStream(StreamingResponse):
-    media_type = "text/event-stream"
-
-
-def stream(context: Context, events: AsyncIterable[Event]) -> EventStream:
-    return EventStream(_frames(context, events), headers={"x-accel-buffering": "no"})
+def stream(context: Context, events: AsyncIterable[Event]) -> StreamingResponse:
+    headers = {"x-accel-buffering": "no"}  # Or nginx would hold the events back.
+    return StreamingResponse(_frames(context, events), 200, headers, "text/event-stream")
 
 
 async def follow(context: Context, thread: str, after: int) -> AsyncIterator[Event]:

@@ -9,6 +9,7 @@ import swarmdesk
 from swarmdesk.core.effects import Mode
 from swarmdesk.interfaces.web import markup
 from swarmdesk.interfaces.web.context import Server
+from swarmdesk.interfaces.web.routes.memories import memories_of
 from swarmdesk.models.spec import is_configured
 
 router = APIRouter(tags=["page"])
@@ -35,6 +36,7 @@ def read_overview(server: Server) -> Overview:
     notices = server.routines.notices.unseen()
     # The page shows a routine's notices of one kind as one, and approvals as themselves.
     news = {(each.routine or each.id, each.kind) for each in notices if each.kind != "waiting"}
+    unconfirmed = sum(not memory.confirmed for memory in memories_of(server).all())
     return Overview(
         version=swarmdesk.__version__,
         model=settings.model,
@@ -42,7 +44,7 @@ def read_overview(server: Server) -> Overview:
         mode=settings.mode,
         practice=settings.practice,
         timezone=settings.timezone.key,
-        waiting=len(server.desk.approvals()) + len(news),
+        waiting=len(server.desk.approvals()) + len(news) + unconfirmed,
     )
 
 

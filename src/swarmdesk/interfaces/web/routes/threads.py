@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header, Query
 from pydantic import BaseModel, Field
+from starlette.responses import StreamingResponse
 
 from swarmdesk.core.effects import Mode
 from swarmdesk.interfaces.web import streams
@@ -21,7 +22,7 @@ LastEventId = Annotated[
     Header(alias="Last-Event-ID", ge=0, le=_LARGEST_SEQ, description="The last `seq` received."),
 ]
 _STREAMS: dict[str, Any] = {
-    "response_class": streams.EventStream,
+    "response_class": StreamingResponse,
     "responses": streams.DESCRIPTION,
     "status_code": 200,
 }
@@ -99,7 +100,7 @@ def delete_thread(server: Server, id: str) -> None:
 @router.post("/{id}/runs", **_STREAMS)
 def start_run(
     server: Server, id: str, run: NewRun, last_event_id: LastEventId = None
-) -> streams.EventStream:
+) -> StreamingResponse:
     """Start a turn, in a thread that is made if it is new. The last event is `run_finished`.
 
     The run goes on if the client leaves. A client that reconnects by sending the same text with
@@ -119,7 +120,7 @@ def follow_events(
     id: str,
     after: Annotated[int, Query(ge=0, le=_LARGEST_SEQ)] = 0,
     last_event_id: LastEventId = None,
-) -> streams.EventStream:
+) -> StreamingResponse:
     """The events after `Last-Event-ID` (or `after`), stored and then live, until no run is active."""
     server.desk.store.thread(id)
     start = after if last_event_id is None else last_event_id
@@ -127,7 +128,7 @@ def follow_events(
 
 
 @router.post("/{id}/resume", **_STREAMS)
-def resume_run(server: Server, id: str) -> streams.EventStream:
+def resume_run(server: Server, id: str) -> StreamingResponse:
     """Carry on the last run after a crash, a failure or a limit, repeating nothing."""
     return streams.stream(server, server.runs.adopt(server.desk.resume(id)))
 

@@ -5,31 +5,25 @@ import { argumentEditor } from "./argument-editor.js";
 import { fill, h } from "./dom.js";
 import { label, when } from "./format.js";
 import { icon } from "./icons.js";
-import { attempt, button, changed, field, threadLink } from "./widgets.js";
+import { attempt, button, changed, dialog, field, threadLink } from "./widgets.js";
 
-// The icon, what is asked, and the verb that agrees to it.
-const KINDS = {
-  mail: ["mail", "Send this mail?", "Send"],
-  message: ["message", "Post this message?", "Post"],
-  event: ["calendar", "Change your calendar?", "Approve"],
-  command: ["command", "Run this?", "Run"],
-  diff: ["file", "Change this file?", "Apply"],
-  plan: ["activity", "Go ahead with this plan?", "Go ahead"],
-  routine: ["clock", "Set up this routine?", "Approve"],
-  call: ["tools", "Allow this call?", "Allow"],
-};
+const ICONS = { mail: "mail", message: "message", event: "calendar", command: "command", diff: "file", routine: "clock" };
+const DRAFT = "This is a saved draft. Change it in your mail app, and you are asked again. Or deny it, and say what to change.";
 
 export function approvalCard(approval, { inInbox = false } = {}) {
-  const [name, question, verb] = KINDS[approval.preview.kind] ?? KINDS.call;
+  const { kind, title } = approval.preview;
+  // The kind alone does not say what happens: moving mail to the trash is shown as mail too.
+  const verb = /^(Send|Forward|Post|Run)\b/.exec(title)?.[1] ?? "Approve";
+  const isDraft = kind === "mail" && "draft_id" in approval.arguments && !("body" in approval.arguments);
   const body = h("div.body");
   const footer = h("footer");
   const card = h(
     "section.approval",
-    { "aria-label": `Approval: ${approval.name}`, "data-kind": approval.preview.kind, tabindex: -1 },
+    { "aria-label": `Approval: ${approval.name}`, "data-kind": kind, tabindex: -1 },
     h(
       "header",
-      icon(name),
-      h("h2", question),
+      icon(ICONS[kind] ?? "tools"),
+      h("h2", title && title !== approval.name ? title : "Allow this call?"),
       h("span.origin", label(approval.agent), " · ", h("code", approval.name)),
     ),
     body,
@@ -55,7 +49,7 @@ export function approvalCard(approval, { inInbox = false } = {}) {
   function review() {
     const always = () => decide("approve", { always: true });
     const onlyReads = () => decide("approve", { effect: "read" });
-    fill(body, preview(approval));
+    fill(body, preview(approval.preview));
     fill(
       footer,
       button({ text: verb, kind: "primary" }, () => decide("approve")),
@@ -72,6 +66,7 @@ export function approvalCard(approval, { inInbox = false } = {}) {
   }
 
   function edit() {
+    if (isDraft) return dialog({ title: "Editing a draft", body: h("p", DRAFT) });
     const editor = argumentEditor(approval.arguments);
     const submit = () => decide("approve", { arguments: editor.read() });
     fill(body, editor.element);
@@ -95,11 +90,9 @@ export function approvalCard(approval, { inInbox = false } = {}) {
   return card;
 }
 
-function preview({ name, preview: { kind, title, fields, body, warnings } }) {
+function preview({ kind, fields, body, warnings }) {
   const rows = Object.entries(fields).map(([key, value]) => [h("dt", label(key)), h("dd", value)]);
-  const titleAdds = title && title !== name && !Object.values(fields).includes(title);
   return [
-    titleAdds && h("h3", title),
     rows.length > 0 && h("dl", rows),
     body && h("pre.text", kind === "diff" ? body.split("\n").map(diffLine) : body),
     warnings.map((warning) => h("p.warning", icon("alert"), warning)),

@@ -5,7 +5,7 @@ import { label } from "./format.js";
 import { field } from "./widgets.js";
 
 const LONG = /body|text|content|description|code|command|message$|plan/;
-const PEOPLE = /^(to|cc|bcc|attendees)$/;
+const LISTS = /^(to|cc|bcc|attendees|attachments)$/;
 // A comma inside quotes belongs to a name: "Silva, Ana" <ana@example.com>.
 const ADDRESS = /(?:"[^"]*"|[^,;])+/g;
 
@@ -14,12 +14,18 @@ export function argumentEditor(values) {
     const { control, read, hint } = editorFor(name, value);
     const before = control.value;
     const current = () => (control.type !== "checkbox" && control.value === before ? value : read());
-    return { name, current, element: field(label(name), control, hint) };
+    return { name, current, unset: isUnset(value), element: field(label(name), control, hint) };
   });
+  const fields = (unset) => parts.filter((part) => part.unset === unset).map((part) => part.element);
+  const more = fields(true).length > 0 && h("details.more-fields", h("summary", "More fields"), h("div.stack", fields(true)));
   return {
-    element: h("div.editor", parts.map((part) => part.element)),
+    element: h("div.editor", fields(false), more),
     read: () => Object.fromEntries(parts.map(({ name, current }) => [name, current()])),
   };
+}
+
+function isUnset(value) {
+  return value === null || value === false || value.length === 0;
 }
 
 function editorFor(name, value) {
@@ -33,7 +39,7 @@ function editorFor(name, value) {
     const control = isLong ? area(text) : h("input", { value: text });
     return { control, read: () => control.value };
   }
-  if (PEOPLE.test(name) && Array.isArray(value) && value.every((each) => typeof each === "string")) {
+  if (LISTS.test(name) && Array.isArray(value) && value.every((each) => typeof each === "string")) {
     const control = h("input", { value: value.join(", "), spellcheck: "false" });
     const read = () => (control.value.match(ADDRESS) ?? []).map((each) => each.trim()).filter(Boolean);
     return { control, read };

@@ -1,6 +1,6 @@
 // All that waits for the user: approvals from every thread, and news from routines.
 
-import { get, post } from "../api.js";
+import { get, path, post, remove } from "../api.js";
 import { approvalCard } from "../approval.js";
 import { h, reconcile } from "../dom.js";
 import { plural, when } from "../format.js";
@@ -9,18 +9,23 @@ import { badge, button, changed, empty, threadLink } from "../widgets.js";
 
 export function inboxPage({ signal }) {
   const approvals = section("Waiting for your approval", h("div.stack"));
+  const memories = section("Memories to confirm", h("div.list"));
   const news = section("While you were away", h("div.list"));
   const none = empty("inbox", "Nothing waits for you", "Approvals from every thread gather here, with the results of your routines.");
   none.hidden = true;
 
   async function load() {
-    const [waiting, notices] = await Promise.all([get("/approvals", signal), get("/notices", signal)]);
+    const lists = ["/approvals", "/notices", "/memories"].map((url) => get(url, signal));
+    const [waiting, notices, remembered] = await Promise.all(lists);
+    const unconfirmed = remembered.filter((memory) => !memory.confirmed);
+    memories.show(unconfirmed, memoryRow);
     approvals.show(waiting, (each) => approvalCard(each, { inInbox: true }), (each) => each.approval_id);
     news.show(grouped(notices), noticeRow, (group) => group.map((each) => each.id).join());
-    none.hidden = waiting.length + grouped(notices).length > 0;
+    none.hidden = waiting.length + unconfirmed.length + grouped(notices).length > 0;
   }
 
-  return { title: "Inbox", element: h("div.page", approvals.element, news.element, none), load, live: true };
+  const element = h("div.page", approvals.element, memories.element, news.element, none);
+  return { title: "Inbox", element, load, live: true };
 }
 
 function section(title, list) {
@@ -30,6 +35,21 @@ function section(title, list) {
     element.hidden = !items.length;
   };
   return { element, show };
+}
+
+function memoryRow({ key, text, fingerprint }) {
+  const url = path`/memories/${key}`;
+  return h(
+    "article.notice",
+    h("h3", key),
+    h("p.verbatim", text),
+    h("p.soft", "It was saved after reading outside content, so later threads get it only if you confirm it."),
+    h(
+      "div.actions",
+      button({ text: "Confirm" }, () => post(`${url}/confirm`, { fingerprint }).finally(changed)),
+      button({ text: "Forget", kind: "quiet" }, () => remove(url).finally(changed)),
+    ),
+  );
 }
 
 /** Latest first, with a routine's notices of one kind together. Approvals stand for themselves. */
