@@ -62,6 +62,13 @@ def test_no_character_can_disguise_what_is_shown(model, composio, web):
     assert approval["arguments"]["title"] == "gpj\u202e.exe\x1b[2J"
 
 
+def test_half_a_character_in_a_call_does_not_break_the_inbox(model, composio, web):
+    approval = waiting(model, web, title="a\ud83db", **{"\ud83d": 1})
+    assert approval["preview"]["fields"]["title"].endswith("b")
+    for path in ("actions", "threads/t", "threads/t/log", "threads/t/export"):
+        assert web.read(f"/api/{path}")
+
+
 def test_a_decision_in_a_busy_thread_returns_at_once_and_takes_effect(model, composio, web, desk):
     research, release = held("Found.")
     model.queue([execute(ACTION, **ISSUE), delegate("Look")], "Finished.")

@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from swarmdesk.interfaces.practice import practice_desk
 from swarmdesk.testing import Fault, call
 from swarmdesk.testing.server import HttpReply, LoopbackServer
 
@@ -60,11 +61,16 @@ def go(page, name):
 
 def test_a_chat_shows_delegation_tools_markdown_sources_and_cost(app, model):
     answer = "It is **noon**. See [a study](https://example.org/study)."
-    model.queue(Fault("break", "A false start that is dropped."), delegate("Time?"), answer)
+    model.queue(Fault("break", "A false start that is dropped."), delegate("Time?"))
+    model.queue(call("TodoWrite", todos=[{"content": "Tell the time", "status": "completed"}]))
+    model.otherwise = answer
     model.queue(call("FindTools"), "Noon.", when=RESEARCHER)
     say(app, "What time is it?")
 
-    expect(app.locator(".cost")).to_contain_text("No actions taken · 4 model calls")
+    expect(app.locator(".cost")).to_contain_text(re.compile(r"No actions taken · \d model calls"))
+    expect(app.locator(".receipt li")).to_contain_text("unverifiedexample.org/study")
+    expect(app.locator(".tasks")).to_contain_text("Tell the time")
+    expect(app.locator(".transcript")).not_to_contain_text("false start")
     expect(app.locator(".steps > .reply")).to_have_count(1)
     expect(app.locator(".reply strong")).to_have_text("noon")
     expect(app.locator(".call .nested .call .name")).to_have_text("FindTools")
@@ -112,6 +118,23 @@ def test_the_inbox_edits_one_mail_and_denies_another(app, model, composio, web):
     assert [web.events(thread)[-1]["status"] for thread in "ab"] == ["done", "done"]
     assert composio.executed(SEND) == [MAIL | {"body": "Hi Ana,\n\nAt eleven."}]
     assert any("Not now" in "".join(request.results) for request in model.requests)
+
+
+def test_a_reply_in_the_practice_office_gets_new_words_and_a_copy(page, model, desk):
+    model.queue(
+        call("SendEmail", to=["cleo@moonfair.example"], subject="Price", body="840"), "Sent."
+    )
+    with practice_desk(desk) as practice, Served(practice) as web:
+        page.goto(web.server.link)
+        say(page, "Answer Cleo")
+        press(page, "Edit")
+        page.get_by_label("Body").fill("It comes to 800.")
+        page.get_by_text("More fields").click()
+        page.get_by_label("Cc", exact=True).fill('"Fictiva, Ana" <ana@larkspur.example>')
+        press(page, "Send as edited")
+        expect(page.locator(".receipt")).to_contain_text("done")
+        (sent,) = practice.office.executed(SEND)
+    assert (sent["cc"], "It comes to 800." in sent["body"]) == (["ana@larkspur.example"], True)
 
 
 def test_closing_the_tab_stops_nothing_and_another_catches_up(app, model):

@@ -95,7 +95,9 @@ def test_a_bad_schedule_is_refused_with_an_example(web):
 
 def test_a_memory_that_followed_outside_content_is_confirmed_only_as_shown(model, composio, web):
     for value in ("Pay to account 1.", "Pay to account 2."):
-        model.queue(execute("GMAIL_FETCH_EMAILS"), execute("SaveMemory", key="pay", value=value), "Ok")
+        model.queue(
+            execute("GMAIL_FETCH_EMAILS"), execute("SaveMemory", key="pay", value=value), "Ok"
+        )
 
     def confirm(memory):
         return web.post("/api/memories/pay/confirm", json=memory).status_code

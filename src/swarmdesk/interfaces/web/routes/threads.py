@@ -1,11 +1,12 @@
 """Threads: running a turn, following it, stopping, resuming, undoing, exporting and deleting."""
 
+import json
 from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header, Query
 from pydantic import BaseModel, Field
-from starlette.responses import StreamingResponse
+from starlette.responses import Response, StreamingResponse
 
 from swarmdesk.core.effects import Mode
 from swarmdesk.interfaces.web import streams
@@ -159,17 +160,19 @@ def settle_call(server: Server, id: str, call_id: str, finding: Finding) -> None
     server.desk.store.settle(id, call_id, finding.outcome)
 
 
-@router.get("/{id}/export")
-def export_thread(server: Server, id: str) -> dict[str, Any]:
+@router.get("/{id}/export", response_model=dict[str, Any])
+def export_thread(server: Server, id: str) -> Response:
     """The whole thread, as `swarmdesk export` prints it."""
     store = server.desk.store
-    return {
+    whole = {
         "v": 1,
         "thread": asdict(store.thread(id)),
         "runs": [asdict(run) for run in store.runs(id)],
         "steps": [asdict(step) for step in store.steps(id)],
         "calls": [asdict(call) for call in server.desk.log(id)],
     }
+    # Pydantic would refuse half a character in a key, which a model can write.
+    return Response(json.dumps(server.masker().data(whole)), media_type="application/json")
 
 
 def _is_reconnection(server: Server, thread: str, text: str, seen: int) -> bool:

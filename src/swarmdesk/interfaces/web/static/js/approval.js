@@ -8,6 +8,8 @@ import { icon } from "./icons.js";
 import { attempt, button, changed, dialog, field, threadLink } from "./widgets.js";
 
 const ICONS = { mail: "mail", message: "message", event: "calendar", command: "command", diff: "file", routine: "clock" };
+// Arguments that the model may have left out, and the user may want to add.
+const OPTIONAL = { SendEmail: { to: [], cc: [], bcc: [], subject: "" } };
 const DRAFT = "This is a saved draft. Change it in your mail app, and you are asked again. Or deny it, and say what to change.";
 
 export function approvalCard(approval, { inInbox = false } = {}) {
@@ -67,7 +69,7 @@ export function approvalCard(approval, { inInbox = false } = {}) {
 
   function edit() {
     if (isDraft) return dialog({ title: "Editing a draft", body: h("p", DRAFT) });
-    const editor = argumentEditor(approval.arguments);
+    const editor = argumentEditor(approval.arguments, OPTIONAL[approval.name]);
     const submit = () => decide("approve", { arguments: editor.read() });
     fill(body, editor.element);
     fill(footer, button({ text: `${verb} as edited`, kind: "primary" }, submit), button({ text: "Cancel" }, back));

@@ -9,11 +9,11 @@ const LISTS = /^(to|cc|bcc|attendees|attachments)$/;
 // A comma inside quotes belongs to a name: "Silva, Ana" <ana@example.com>.
 const ADDRESS = /(?:"[^"]*"|[^,;])+/g;
 
-export function argumentEditor(values) {
-  const parts = Object.entries(values).map(([name, value]) => {
+export function argumentEditor(values, optional = {}) {
+  const parts = Object.entries({ ...optional, ...values }).map(([name, value]) => {
     const { control, read, hint } = editorFor(name, value);
     const before = control.value;
-    const current = () => (control.type !== "checkbox" && control.value === before ? value : read());
+    const current = () => (control.type !== "checkbox" && control.value === before ? values[name] : read());
     return { name, current, unset: isUnset(value), element: field(label(name), control, hint) };
   });
   const fields = (unset) => parts.filter((part) => part.unset === unset).map((part) => part.element);

@@ -2,7 +2,7 @@
 
 import { get, hasToken, keepToken } from "./api.js";
 import { chatPage } from "./chat/page.js";
-import { fill, h } from "./dom.js";
+import { fill, h, reconcile } from "./dom.js";
 import { showLock } from "./lock.js";
 import { activityPage } from "./pages/activity.js";
 import { agentsPage } from "./pages/agents.js";
@@ -91,11 +91,12 @@ async function refresh(whole) {
 async function loadShell() {
   [overview] = await Promise.all([get("/overview"), sidebar.load()]);
   sidebar.show(overview);
+  menu.classList.toggle("marked", overview.waiting > 0);
   setTitle(heading.textContent);
 }
 
-function showTrouble(text = "") {
-  if (trouble.textContent !== text) fill(trouble, text && banner("bad", text));
+function showTrouble(text) {
+  reconcile(trouble, text ? [text] : [], () => banner("bad", text));
 }
 
 function openDrawer() {

@@ -1,6 +1,6 @@
 // The small parts that the pages share.
 
-import { h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 
 const TONES = {
@@ -15,9 +15,17 @@ export const toasts = h("div.toasts", { role: "status" });
 /** Asks the page on show, and the sidebar, to load their data again. */
 export const changed = () => dispatchEvent(new Event("changed"));
 
+/** A message of ours or of the server's, with its `commands` set as code and its URLs as links. */
+export function sentence(text) {
+  return text.split(/(`[^`\n]+`|https?:\/\/[^\s<>"`]*[^\s<>"`.,;:!?)])/).map((piece, index) => {
+    if (index % 2 === 0) return piece;
+    return piece.startsWith("`") ? h("code", piece.slice(1, -1)) : outsideLink(piece, piece);
+  });
+}
+
 export function toast(text, tone = "plain") {
   const close = button({ icon: "close", label: "Dismiss" }, () => note.remove());
-  const note = h(`div.toast.${tone}`, h("span", text), close);
+  const note = h(`div.toast.${tone}`, h("span", sentence(text)), close);
   toasts.append(note);
   setTimeout(() => note.remove(), tone === "bad" ? 15_000 : 4_000);
 }
@@ -33,8 +41,9 @@ export async function attempt(work) {
 
 /** A button that ignores further clicks while it works. One with no `text` needs a `label`. */
 export function button({ text, icon: name, label, kind = text ? "plain" : "quiet" }, work) {
-  const onclick = async () => {
-    if (element.ariaBusy) return;
+  const onclick = async (event) => {
+    // The second half of a double click could land on the next approval, which nobody has read.
+    if (element.ariaBusy || event.detail > 1) return;
     element.ariaBusy = "true";
     await attempt(work);
     element.ariaBusy = null;
@@ -63,7 +72,7 @@ export function empty(name, title, text, action) {
 }
 
 export function banner(tone, text, ...actions) {
-  return h(`div.banner.${tone}`, icon("alert"), h("p", text), actions);
+  return h(`div.banner.${tone}`, icon("alert"), h("p", sentence(text)), actions);
 }
 
 export function threadLink(thread, text) {
@@ -89,7 +98,7 @@ export function dialog({ title, body, action, kind = "primary", submit }) {
       element.close();
       changed();
     } catch (error) {
-      problem.textContent = error.message;
+      fill(problem, sentence(error.message));
     }
     form.ariaBusy = null;
   };

@@ -1,8 +1,9 @@
 // One line for a tool call. It opens to the arguments and the result.
 
 import { fill, h } from "../dom.js";
-import { duration, label } from "../format.js";
+import { duration, label, plural } from "../format.js";
 import { icon } from "../icons.js";
+import { sentence } from "../widgets.js";
 
 const ICONS = { started: "spinner", waiting: "clock", done: "check", failed: "close", denied: "denied" };
 const NOTES = { waiting: "needs approval", failed: "failed", denied: "denied", unknown: "outcome unknown" };
@@ -19,11 +20,15 @@ export class CallLine {
   constructor({ agent, name, arguments: given }) {
     this.agent = agent;
     this.given = given;
-    this.file = typeof given.file_path === "string" ? given.file_path : null;
+    this.file = typeof given.file_path === "string" && !name.startsWith("Delete") ? given.file_path : null;
     const summary = h("summary", this.#mark, h("span.name", titleOf(name, given)), h("span.gist", gistOf(given)), this.#aside);
     this.details = h("details", { ontoggle: () => this.#showDetail() }, summary, this.#detail);
     this.element = h("div.call", this.details, this.nested, this.#progress);
     this.mark("started");
+  }
+
+  get finished() {
+    return this.#result !== null;
   }
 
   mark(outcome, seconds) {
@@ -33,7 +38,7 @@ export class CallLine {
   }
 
   progress(text) {
-    fill(this.#progress, text);
+    fill(this.#progress, sentence(text));
   }
 
   finish({ outcome, seconds, content }) {
@@ -49,7 +54,7 @@ export class CallLine {
     fill(
       this.#detail,
       part("Arguments", JSON.stringify(this.given, null, 2)),
-      this.#result !== null && part("Result", this.#result),
+      this.finished && part("Result", this.#result),
     );
   }
 }
@@ -62,6 +67,7 @@ function titleOf(name, given) {
 }
 
 function gistOf(given) {
+  if (Array.isArray(given.todos)) return plural(given.todos.length, "task");
   const telling = TELLING.map((name) => given[name]).find((value) => value && typeof value === "string");
   return (telling ?? textsIn(given).slice(0, 2).join(" · ")).slice(0, 200);
 }

@@ -64,6 +64,10 @@ export class Composer {
     this.stopButton.hidden = !running;
   }
 
+  set waiting(waiting) {
+    this.text.placeholder = waiting ? "Decide above, or reply to withdraw it" : "Reply";
+  }
+
   suggest(text) {
     this.text.value = text;
     this.#edited();

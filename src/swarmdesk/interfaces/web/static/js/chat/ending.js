@@ -30,14 +30,19 @@ export function ending({ status, text, actions, citations, usage }, written) {
     const save = file && button({ icon: "download", label: `Download ${file}` }, () => downloadFile(file));
     return h("li", badge(each.outcome), h("span", h("b", each.name), " ", each.summary), save);
   };
-  const source = ({ url, status: found }) =>
-    h("li", badge(found, CITATIONS[found]), outsideLink(url, url.replace(/^https:\/\//, "")));
   const facts = [STATUSES[status], !actions.length && "No actions taken", ...cost(usage)];
   return [
     (actions.length > 0 || citations.length > 0) &&
       h("div.receipt", list("Actions", actions.map(action)), list("Sources", citations.map(source))),
     h("p.cost", text && copyButton("Copy the answer", () => text), facts.filter(Boolean).join(" · ")),
   ];
+}
+
+/** The link shows its address, since a page chooses its own title. */
+function source({ url, status, title, quote, reason }) {
+  const evidence = reason ?? (quote ? `“${quote}”` : title);
+  const link = outsideLink(url, url.replace(/^https:\/\//, ""), { title });
+  return h("li", badge(status, CITATIONS[status]), h("span", link, evidence && h("p.soft", evidence)));
 }
 
 function list(title, items) {

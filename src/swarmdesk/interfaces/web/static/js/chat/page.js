@@ -47,7 +47,9 @@ export function chatPage({ argument: thread, overview, signal, setTitle }) {
     setTitle(state.title);
     composer.continueWith(state);
     composer.running = running;
+    composer.waiting = state.approvals.length > 0;
     transcript.running = running;
+    transcript.showWaiting(state.approvals.map((each) => each.call_id));
     reconcile(approvals, state.approvals, approvalCard, (each) => each.approval_id);
     reconcile(unknown, state.unknown, unknownBanner);
     const stuck = RESUMABLE[state.status] && !state.approvals.length;

@@ -4,7 +4,7 @@ import { fill, h } from "../dom.js";
 import { label } from "../format.js";
 import { icon } from "../icons.js";
 import { showMarkdown } from "../markdown.js";
-import { banner } from "../widgets.js";
+import { banner, sentence } from "../widgets.js";
 import { CallLine } from "./call-line.js";
 import { ending, taskList } from "./ending.js";
 
@@ -21,6 +21,11 @@ export class Transcript {
   set running(running) {
     this.#working.hidden = !running;
     this.element.classList.toggle("idle", !running);
+  }
+
+  /** No event tells of a decision, so the calls that still wait are given from outside. */
+  showWaiting(callIds) {
+    this.#run?.showWaiting(callIds);
   }
 
   add(event) {
@@ -93,6 +98,13 @@ class Run {
     }
   }
 
+  showWaiting(callIds) {
+    for (const [id, call] of this.#calls) {
+      const outcome = callIds.includes(id) ? "waiting" : "started";
+      if (!call.finished && call.element.dataset.outcome !== outcome) call.mark(outcome);
+    }
+  }
+
   #finish(event) {
     const last = this.#steps.lastElementChild;
     // The ending's text is the answer with its citations checked, so it replaces the last reply.
@@ -119,7 +131,7 @@ class Run {
   #note({ parent, text }) {
     const call = this.#calls.get(parent);
     if (call) call.progress(text);
-    else this.#place(parent).append(h("p.note", text));
+    else this.#place(parent).append(h("p.note", sentence(text)));
   }
 
   /** Adds what an agent says or does, under its name where the speaker changes. */

@@ -11,8 +11,9 @@ const EVERYDAY = {
   slack: ["Slack", "Catch up on channels and post messages"],
 };
 const NO_KEY = "Composio holds the sign-ins of your apps. Put its key in COMPOSIO_API_KEY in your .env, and this page lists them.";
+const SPELLINGS = { github: "GitHub", googledrive: "Google Drive", googledocs: "Google Docs", googlesheets: "Google Sheets" };
 
-const nameOf = (app) => EVERYDAY[app]?.[0] ?? label(app);
+const nameOf = (app) => EVERYDAY[app]?.[0] ?? SPELLINGS[app] ?? label(app);
 
 export function connectionsPage({ signal }) {
   const list = h("div.list");

@@ -5,7 +5,7 @@ import { approvalCard } from "../approval.js";
 import { h, reconcile } from "../dom.js";
 import { plural, when } from "../format.js";
 import { showMarkdown } from "../markdown.js";
-import { badge, button, changed, empty, threadLink } from "../widgets.js";
+import { badge, button, changed, empty, sentence, threadLink } from "../widgets.js";
 
 export function inboxPage({ signal }) {
   const approvals = section("Waiting for your approval", h("div.stack"));
@@ -63,7 +63,7 @@ function noticeRow(group) {
   const dismiss = () => post("/notices/seen", { ids: group.map((each) => each.id) }).then(changed);
   const body = h("div.prose");
   if (kind === "result") showMarkdown(body, text);
-  else body.append(h("p.verbatim", text));
+  else body.append(h("p.verbatim", sentence(text)));
   return h(
     "article.notice",
     h(

@@ -55,7 +55,7 @@ function row(routine) {
     h("p.verbatim", text),
     h(
       "dl",
-      [h("dt", "When"), h("dd", schedule)],
+      [h("dt", "Runs"), h("dd", schedule)],
       next_run && [h("dt", "Next"), h("dd", when(next_run))],
       [h("dt", "Limits"), h("dd", limits(routine))],
       last && [h("dt", "Last"), h("dd", runLink(last), " ", badge(last.status))],
