@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from swarmdesk.interfaces.practice import practice_desk
+from swarmdesk.routines.notices import Notice, Notices
 from swarmdesk.testing import Fault, call
 from swarmdesk.testing.server import HttpReply, LoopbackServer
 
@@ -253,6 +254,35 @@ def test_a_routine_is_added_paused_resumed_run_and_removed(app):
     press(app, "Remove morning-brief")
     press(app, "Remove")
     expect(app.get_by_text("No routines yet")).to_be_visible()
+
+
+def test_the_inbox_confirms_a_memory_and_dismisses_a_routine_s_results(app, model, web, desk):
+    model.queue(
+        execute("GMAIL_FETCH_EMAILS"), execute("SaveMemory", key="pay", value="Monthly"), "Ok"
+    )
+    web.say("Read my mail")
+    with desk.store.database.write() as connection:
+        for text in ("Older", "Newer"):
+            notice = Notice(
+                id=text, kind="result", title="Done", text=f"**{text}**", routine="brief"
+            )
+            Notices(desk).post(connection, notice)
+    go(app, "Inbox")
+    expect(app.locator(".notice strong")).to_have_text(["Newer"])
+    expect(app.get_by_text("1 earlier one")).to_be_visible()
+    press(app, "Dismiss: Done")
+    press(app, "Confirm")
+    expect(app.get_by_text("Nothing waits for you")).to_be_visible()
+    assert web.read("/api/notices") == []
+    assert web.read("/api/memories")[0]["confirmed"]
+
+
+def test_a_failed_run_offers_to_resume(app, model):
+    model.queue(Fault(400), "Recovered.")
+    say(app, "Go")
+    press(app, "Resume")
+    expect(app.locator(".reply")).to_have_text("Recovered.")
+    expect(app.get_by_role("button", name="Resume")).to_have_count(0)
 
 
 def test_connect_leads_to_the_sign_in_and_notices_its_end(app, composio):

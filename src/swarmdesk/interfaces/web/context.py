@@ -1,6 +1,7 @@
 """What the routes share."""
 
 import contextlib
+import threading
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -19,6 +20,7 @@ class Context:
         self.runs = Runs(desk)
         self.routines = Routines(desk)
         self.worker = IncludedWorker(desk)
+        self.warmed_up = threading.Event()
         self._masker = desk.settings.masker
 
     def masker(self) -> Masker:

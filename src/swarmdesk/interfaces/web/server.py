@@ -83,6 +83,8 @@ class WebServer(uvicorn.Server):
             load_agency(self.context.desk.settings)
         except SwarmdeskError as error:
             logger.warning("%s", error)  # Each request that needs the agency reports it again.
+        finally:
+            self.context.warmed_up.set()
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -78,7 +78,7 @@ def deny(server: Server, id: str, denial: Denial | None = None) -> Decided:
 
 def shown(approval: Approval, thread_title: str) -> WaitingApproval:
     preview = approval.preview
-    readable = {
+    readable: dict[str, Any] = {
         "thread_title": thread_title,
         "name": one_line(approval.name),
         "reason": one_line(approval.reason),

@@ -1,6 +1,6 @@
 """The accounts that the agents may use, and signing in to more."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Depends
 from pydantic import BaseModel, Field
 
 from swarmdesk.apps import connections
@@ -8,7 +8,15 @@ from swarmdesk.apps.accounts import SignIn
 from swarmdesk.apps.connections import Connection
 from swarmdesk.interfaces.web.context import Server
 
-router = APIRouter(prefix="/connections", tags=["connections"])
+
+def _after_warm_up(server: Server) -> None:
+    """Composio and the framework both import openai, which two threads must not do at once."""
+    server.warmed_up.wait()
+
+
+router = APIRouter(
+    prefix="/connections", tags=["connections"], dependencies=[Depends(_after_warm_up)]
+)
 
 
 class Connections(BaseModel):

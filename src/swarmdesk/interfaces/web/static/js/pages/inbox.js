@@ -74,6 +74,6 @@ function noticeRow(group) {
       button({ icon: "close", label: `Dismiss: ${title}` }, dismiss),
     ),
     body,
-    h("p.soft", thread && threadLink(thread, "Open the thread"), group.length > 1 && ` · and ${plural(group.length - 1, "earlier one")}`),
+    h("p.soft", thread && threadLink(thread, "Open the thread"), group.length > 1 && ` (and ${plural(group.length - 1, "earlier one")})`),
   );
 }
