@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from swarmdesk.runtime.loading import load_agency
 from swarmdesk.testing import call
 
 from tests.support import of_type
@@ -72,7 +73,9 @@ def test_a_file_added_changed_or_removed_counts_from_the_next_message(small, mod
 
 
 def test_an_unchanged_agency_is_not_loaded_again(small):
-    assert small.catalogue is small.catalogue
+    first, settings = load_agency(small.desk.settings), small.desk.settings
+    assert load_agency(settings) is first
+    assert load_agency(settings.with_overrides({"SWARMDESK_MAX_STEPS": "3"})) is first
 
 
 def test_which_files_and_names_become_tools(small):

@@ -26,6 +26,7 @@ FileVersions = dict[str, tuple[int, int]]
 
 _MODULE = "agency"
 _WATCHED_SUFFIXES = (".py", ".md", ".json", ".yaml", ".yml", ".txt", ".js", ".mjs", ".ts")
+_RUN_SETTINGS = ("SWARMDESK_MAX_", "DEFAULT_MODEL")
 _WARM_UP_OPTIONS = ("quick_replies", "cache_conversation_starters")
 
 logger = logging.getLogger(__name__)
@@ -47,7 +48,9 @@ def load_agency(settings: Settings) -> "Blueprint":
     with _lock:
         settings.export()
         framework.prepare()
-        sources = (settings.overrides, settings.env_values, settings.toml)
+        # A run's own model and limits change nothing that is loaded.
+        flags = {n: v for n, v in settings.overrides.items() if not n.startswith(_RUN_SETTINGS)}
+        sources = (flags, settings.env_values, settings.toml)
         key = (settings.agency, settings.workspace, settings.home, sources)
         last = _loaded[0] if _loaded and _loaded[0].settings == (key, os.environ) else None
         files = _file_versions(settings, last.blueprint.folders if last else ())

@@ -17,7 +17,9 @@ from swarmdesk.tools.functions import declaration_of
 from swarmdesk.tools.skills import Skill, read_skill
 from swarmdesk.tools.spec import LoadError, ToolSpec
 
-KIT, SKILL, MCP = "kit.yaml", "SKILL.md", "mcp.json"
+MCP = "mcp.json"
+_SKILL = "SKILL.md"
+_KITS = ("kit.yaml", "kit.yml")
 _SCHEMA_FOLDERS = ("schemas", "openapi")
 _NOT_SCANNED = ("_", ".", "test_")
 _NEVER_TOOLS = {"node_modules", "conftest.py"}
@@ -74,7 +76,7 @@ class Scanner:
                 self._read_apis(here, files)
 
     def scan_agent(self, folder: Path) -> None:
-        if not (folder / KIT).is_file():
+        if not any((folder / name).is_file() for name in _KITS):
             self.read_servers(folder / MCP)
             self.scan_tools(folder / "tools")
         self.scan_manifests(folder)
@@ -104,13 +106,13 @@ class Scanner:
             folders[:] = sorted(filter(_is_scanned, folders))
             if "pyvenv.cfg" in files or not self._first_visit(here):
                 folders.clear()
-            elif KIT in files:
+            elif kit := next((name for name in _KITS if name in files), None):
                 folders.clear()
-                self._read_kit(here / KIT)
-            elif SKILL in files:
+                self._read_kit(here / kit)
+            elif _SKILL in files:
                 folders.clear()
-                with self._reporting(here / SKILL):
-                    self.found.skills.append(read_skill(here / SKILL, self._root))
+                with self._reporting(here / _SKILL):
+                    self.found.skills.append(read_skill(here / _SKILL, self._root))
             else:
                 self.read_servers(here / MCP)
                 yield here, sorted(filter(_is_scanned, files))

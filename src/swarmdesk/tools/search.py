@@ -58,7 +58,8 @@ class Index:
 
     def add_meaning(self, embedder: "Embedder", on_batch: Callable[[int], None]) -> None:
         if self._meaning is None or self._meaning[0] is not embedder:
-            texts = [f"{_spaced(name)}: {text} {arguments}" for name, text, arguments in self._rows]
+            # The arguments count only as words: in a vector they blur what the tool is for.
+            texts = [f"{_spaced(name)}: {description}" for name, description, _ in self._rows]
             cache = self._folder / "vectors.sqlite"
             self._meaning = embedder, embedder.embed_cached(texts, cache, on_batch)
 
