@@ -105,7 +105,8 @@ import swarmdesk
 
 @tool_input_guardrail
 def no_swearing(data):
-    return Verdict.reject_content("Be kind.") if "drat" in data.context.tool_arguments else Verdict.allow()
+    rude = "drat" in data.context.tool_arguments
+    return Verdict.reject_content("Be kind.") if rude else Verdict.allow()
 
 @tool_output_guardrail
 def no_names(data):
@@ -114,7 +115,8 @@ def no_names(data):
 async def when_large(context, arguments, call_id):
     return arguments.get("times", 1) > 5
 
-@function_tool(tool_input_guardrails=[no_swearing], tool_output_guardrails=[no_names], needs_approval=when_large)
+@function_tool(tool_input_guardrails=[no_swearing], tool_output_guardrails=[no_names],
+               needs_approval=when_large)
 @swarmdesk.tool(effect="read")
 def say(context: RunContextWrapper, text: str, times: int = 1):
     return text * (times // times * times)
@@ -174,7 +176,7 @@ def test_what_would_pass_by_the_pipeline_is_refused_by_name(stock, model):
 
     assert len(model.requests) == 1 and not model.requests[0].tools
     for name in (" files_folder", "shared_files_folder", "WebSearchTool", "ask is an agent"):
-        assert sum(name in error for error in stock.errors) == 1
+        assert sum(name in error for error in stock.errors) == 1, (name, stock.errors)
     assert (stock.folder / "my_agent/files/private.txt").exists()
 
 

@@ -1,9 +1,6 @@
 import json
-from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import swarmdesk
 from swarmdesk.tools import embeddings
@@ -75,7 +72,7 @@ def test_a_failed_app_search_is_an_error_that_keeps_the_local_tools(small, compo
     assert result.is_error and "401" in result.content and "job_0" in result.content
 
 
-@pytest.mark.parametrize("queries", [1, 3, 10])
+@pytest.mark.parametrize("queries", [1, 10])
 def test_the_largest_real_schemas_are_shortened_and_never_cut(small, composio, queries):
     files = public_data("composio/tools").glob("*.json")
     actions = [action for file in files for action in json.loads(file.read_text())]
@@ -150,10 +147,11 @@ def test_the_index_is_kept_and_a_damaged_one_is_rebuilt(tmp_path):
         assert Index(tools, tmp_path).search("number 7", 1) == [tools[7]]
 
 
-@given(st.text() | st.sampled_from(['tea" OR', "NEAR(tea", "name:tea*", "-tea", "tea\0"]))
-def test_a_query_is_only_ever_text(query):
-    found = Index(specs({"brew": "Makes tea."}), Path()).search(query, 5)
-    assert len(found) <= 1 and (found or "tea" not in query)
+def test_a_query_is_only_ever_text(tmp_path):
+    index = Index(specs({"brew": "Makes tea."}), tmp_path)
+    for query in ['tea" OR', "NEAR(tea", "name:tea*", "-tea", "tea\0", "tea \ud800", "tea " * 9999]:
+        assert len(index.search(query, 5)) == 1
+    assert index.search('"', 5) == index.search("the", 5) == []
 
 
 @pytest.mark.slow

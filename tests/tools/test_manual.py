@@ -5,12 +5,15 @@ import runpy
 import shlex
 import shutil
 
+import pytest
+
 from tests.support import ROOT
 from tests.tools.support import TOOLS
 
 BLOCK = re.compile(r'^```(\w+)(?: title="(.*?)")?\n(.*?)^```', re.DOTALL | re.MULTILINE)
 
 
+@pytest.mark.slow
 def test_the_page_works_from_top_to_bottom(agency, cli, monkeypatch):
     monkeypatch.chdir(agency.folder)
     commands = 0

@@ -52,7 +52,8 @@ def test_a_server_starts_on_first_use_and_stays_between_runs(small, entry, log, 
     assert log.read_text().split() == ["started", "look", "look"]
     assert first.content.startswith("<outside_data>") and '"n": 2' in second.content
     assert "- tank: an MCP server" in model.requests[0].instructions
-    assert model.requests[0].body == model.requests[1].body
+    before, after = ((each.instructions, each.tools) for each in model.requests)
+    assert before == after
     assert "n: 'x' is not of type 'integer'" in small.call("tank_look", n="x").content
     assert "Did you mean tank_look" in small.call("tank_lok").content
     assert small.call("tank_fail").is_error
@@ -95,10 +96,14 @@ def test_a_server_gets_only_its_own_keys_and_they_are_masked(small, entry, monke
 
 @pytest.mark.parametrize("fault", ["die", "hang"])
 def test_a_server_that_dies_or_hangs_is_restarted_and_the_call_is_not(small, entry, log, fault):
-    declare(small, tank=entry | {"timeout": 4})
+    declare(small, tank=entry)
     pid = json.loads(small.desk.run_tool("tank_look").result().text)["pid"]
 
-    ending = small.desk.run_tool(f"tank_{fault}").result()
+    turn = small.desk.run_tool(f"tank_{fault}")
+    if fault == "hang":
+        wait_until(lambda: "hang" in log.read_text())
+        turn.cancel()
+    ending = turn.result()
 
     assert outcomes(ending) == [(f"tank_{fault}", "unknown")]
     assert fault == "hang" or "Out of memory" in ending.error

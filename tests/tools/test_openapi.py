@@ -89,7 +89,7 @@ def test_arguments_go_where_the_file_says(small, shop):
     assert (delete.method, delete.query) == ("DELETE", {"key": "till-value"})
     assert login.body == b"user=a%26b" and "authorization" not in login.headers
     [error] = small.errors
-    assert "line 37: GET /login: other.yaml#/a is not an object in this file" in error
+    assert "line 36: GET /login: other.yaml#/a is not an object in this file" in error
 
 
 def test_a_wrong_call_or_a_missing_key_sends_nothing(small, shop):

@@ -101,7 +101,7 @@ def _add_given_tools(agent: Agent, found: Found, root: Path) -> None:
         source = shown(file, root) if file else place
         try:
             first = found.tools[known[n]] if (n := _name_of(given)) in known else None
-            if first is None and source in failed:
+            if first is None and file and source in failed:
                 continue
             if first and (file is None or source == first.source) and not stock.is_guarded(given):
                 continue

@@ -42,7 +42,7 @@ class Catalogue:
         """
         self.tools: dict[str, ToolSpec] = {}
         """Those on this machine. An MCP server's are not known until it has run."""
-        self.errors = list(errors)
+        self.errors = list(dict.fromkeys(errors))
         self.servers = servers
         self._absent = absent or {}
         for tool in tools:

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from swarmdesk.tools.faults import explain
+from swarmdesk.tools.faults import explain, places_of
 from swarmdesk.tools.spec import LoadError
 
 PRIVATE_PREFIX = "_swarmdesk_tools_"
@@ -28,7 +28,9 @@ def import_package(root: Path, folder: Path, errors: list[LoadError]) -> str:
             else:
                 importlib.import_module(name)
         except (Exception, SystemExit) as error:
-            errors.append(explain(error, root, folder / "__init__.py"))
+            # Where a tool that it imports is at fault, both fail with the one error.
+            tools = [f for f, _ in places_of(error) if folder in f.parents and f.name[0] != "_"]
+            errors.append(explain(error, root, tools[0] if tools else folder / "__init__.py"))
             sys.modules[name] = empty_module(name, folder)
     return name
 

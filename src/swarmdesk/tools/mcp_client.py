@@ -11,6 +11,7 @@ import threading
 from collections.abc import AsyncIterator, Collection, Coroutine
 from typing import Any
 
+import anyio
 import httpx
 from mcp import ClientSession, McpError, types
 from mcp.client.sse import sse_client
@@ -84,6 +85,7 @@ class _Link:
         self._failure: BaseException | None = None
         self._stderr = bytearray()
         self._calls = 0
+        self._overlapped = False
         self._retired = False
         self.task = asyncio.create_task(self._hold(), context=contextvars.Context())
         _tasks.add(self.task)
@@ -106,6 +108,7 @@ class _Link:
         parameters = types.CallToolRequestParams(name=name, arguments=arguments)
         request = types.ClientRequest(types.CallToolRequest(params=parameters))
         server = f"The MCP server {self.config.name}"
+        self._overlapped = self._calls > 0
         self._calls += 1
         try:
             return await self.while_alive(self._session.send_request(request, types.CallToolResult))
@@ -119,7 +122,9 @@ class _Link:
             if answered and code != _SESSION_UNKNOWN:
                 raise ToolError(self.config.masker.text(f"{server} refused: {error}")) from error
             self.ended.set()
-            if code == _SESSION_UNKNOWN or isinstance(self._failure, httpx.ConnectError):
+            # With calls side by side, a refused connection may have been another call's.
+            refused = isinstance(self._failure, httpx.ConnectError) and not self._overlapped
+            if code == _SESSION_UNKNOWN or refused or isinstance(error, anyio.ClosedResourceError):
                 raise _SessionGoneError(f"{server} dropped the session. Call again.") from error
             raise OutcomeUnknownError(f"{server} did not answer: {self._cause()}") from error
         finally:
