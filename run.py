@@ -68,6 +68,8 @@ def install(part: str) -> None:
     )
     if part == "app":
         step("Installing Swarmdesk", *pip, "--no-deps", "--editable", ROOT)
+        # An editable install is not compiled, and PYTHONDONTWRITEBYTECODE may keep it so.
+        works(PYTHON, "-m", "compileall", "-q", ROOT / "src")
     stamp.write_text(digest)
 
 

@@ -16,3 +16,5 @@ for name in (
     "tests.faults.episode",
 ):
     importlib.import_module(name)
+importlib.import_module("swarmdesk.interfaces.cli").build_parser()
+importlib.import_module("swarmdesk.runtime.blueprint")
