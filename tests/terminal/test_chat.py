@@ -211,3 +211,26 @@ def test_in_a_pipe_lines_are_messages_until_one_must_wait(cli, model, agency, po
     assert [len(request.user_messages) for request in model.requests[:2]] == [1, 1]
     assert RESEARCHER in model.requests[1].instructions
     assert post() == [] and len(agency.desk.approvals()) == 1
+
+
+def test_a_home_that_cannot_be_written_ends_with_one_sentence(chat, model, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("SWARMDESK_HOME", str(tmp_path / "file" / "home"))
+    with chat() as terminal:
+        assert terminal.ended() in (1, 2)
+    assert "SWARMDESK_HOME" in terminal.text and "Unexpected" not in terminal.text
+
+
+def test_undo_shows_its_plan_and_asks(chat, model, workspace):
+    model.queue(call("WriteFile", file_path="a.txt", content="a"), "Written.")
+    with chat() as terminal:
+        terminal.say("Write", then="tokens")
+        terminal.say("/undo")
+        terminal.answer("Undo this?", "n")
+        terminal.expect("Left as it is")
+        assert (workspace / "a.txt").exists()
+        terminal.say("/undo")
+        terminal.answer("Undo this?", "y")
+        terminal.type("es\r")
+        terminal.expect("Undid 1 of 1")
+    assert not (workspace / "a.txt").exists()

@@ -62,10 +62,10 @@ def test_each_key_is_checked_once_and_saved_privately(chat, openai, home, monkey
             terminal.answer("COMPOSIO_API_KEY: paste", "ak_wrong_123456\r")
             terminal.expect("401")
             terminal.answer("COMPOSIO_API_KEY: paste", f"{settings['COMPOSIO_API_KEY']}\r")
-            terminal.expect("go to OpenAI. Composio holds the sign-ins")
+            terminal.expect("go to OpenAI. Apps Composio holds the sign-ins")
             terminal.say("Hello", then="Hello there.")
     keys = {"OPENAI_API_KEY": openai.key, "COMPOSIO_API_KEY": settings["COMPOSIO_API_KEY"]}
-    assert read_env(home / ".env") == {"DEFAULT_MODEL": DEFAULT_MODEL, **keys}
+    assert read_env(home / ".env") == keys
     assert stat.S_IMODE((home / ".env").stat().st_mode) == 0o600
     assert not any(key.encode() in terminal.raw for key in (*keys.values(), "wrong"))
     with chat() as terminal:

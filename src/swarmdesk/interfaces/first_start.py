@@ -11,6 +11,8 @@ from dataclasses import replace
 from functools import partial
 from http.client import HTTPException
 
+from rich.text import Text
+
 from swarmdesk.core.config_files import update_env
 from swarmdesk.core.errors import SwarmdeskError, UsageError
 from swarmdesk.core.settings import DEFAULT_MODEL, Settings
@@ -18,7 +20,7 @@ from swarmdesk.interfaces import logs
 from swarmdesk.interfaces.terminal.keyboard import Keyboard
 from swarmdesk.interfaces.terminal.prompt import ask_text
 from swarmdesk.interfaces.terminal.questions import confirm, pick
-from swarmdesk.interfaces.terminal.screen import Screen
+from swarmdesk.interfaces.terminal.screen import Screen, plain
 from swarmdesk.interfaces.terminal.state import short_path
 from swarmdesk.models import local
 from swarmdesk.models.spec import ModelSpec, model_spec
@@ -58,16 +60,14 @@ def welcome(keyboard: Keyboard, settings: Settings) -> bool | None:
 def introduce(screen: Screen, settings: Settings) -> None:
     """Said until the first message is sent, however the keys were set."""
     spec = model_spec(settings)
-    model = (
-        "The model runs on this machine, so no provider sees your messages."
-        if spec.api == "local"
-        else f"Your messages, and all that the agents read, go to {spec.provider}."
-    )
-    apps = (
-        "Composio holds the sign-ins of apps that you connect, and sees what passes through them."
-    )
-    screen.say(f"{model} {apps} Search engines and sites see what is looked up.", "quiet")
-    screen.gap()
+    model = f"Your messages, and all that the agents read, go to {spec.provider}."
+    rows = {
+        "Model": "It runs on this machine." if spec.api == "local" else model,
+        "Apps": "Composio holds the sign-ins of apps that you connect, and sees their data.",
+        "Web": "Search engines and sites see what the agents look up.",
+    }
+    table = screen.columns((Text(name, "quiet"), plain(text)) for name, text in rows.items())
+    screen.print([Text("  Who sees your data", "bold"), *table, Text()])
     if settings.practice:
         screen.say("All here is made up, and nothing is really sent. Try “Go through my inbox”.")
     elif not settings.get("COMPOSIO_API_KEY"):
@@ -80,7 +80,7 @@ def choose_model(screen: Screen, settings: Settings) -> bool:
     """Whether a model was chosen, checked and saved."""
     running = screen.wait("Looking for model servers", lambda: running_models(settings))
     choices: list[tuple[str, str, Callable[[], Values | None]]] = [
-        ("OpenAI", f"{DEFAULT_MODEL}, with your key", partial(_openai, screen, settings)),
+        ("OpenAI", f"{_openai_model(settings)}, with your key", partial(_openai, screen, settings)),
         *(
             (model, f"running in {name}", partial(_server_values, url, model))
             for name, url, model in running
@@ -167,11 +167,19 @@ def _choose_apps(screen: Screen, settings: Settings) -> bool:
 
 
 def _openai(screen: Screen, settings: Settings) -> Values | None:
-    values = {**_NO_SERVER, "DEFAULT_MODEL": DEFAULT_MODEL}
+    values = dict(_NO_SERVER)
+    if _openai_model(settings) != settings.model:
+        values["DEFAULT_MODEL"] = DEFAULT_MODEL
     if settings.get("OPENAI_API_KEY") and not settings.get("OPENAI_BASE_URL"):
         return values
     screen.say("Get a key at https://platform.openai.com/api-keys", "quiet")
     return _checked_key(screen, settings, "OPENAI_API_KEY", values, _check_server)
+
+
+def _openai_model(settings: Settings) -> str:
+    """The user's own choice, if that is one of OpenAI's."""
+    is_other = settings.get("OPENAI_BASE_URL") or "/" in settings.model or settings.model == "local"
+    return DEFAULT_MODEL if is_other else settings.model
 
 
 def _provider(screen: Screen, settings: Settings) -> Values | None:

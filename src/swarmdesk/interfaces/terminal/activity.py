@@ -216,6 +216,10 @@ class Activity:
         if result and result.outcome in ("failed", "unknown"):
             cause = brief(unmarked(result.content).removeprefix("Error: "), "bad")
             lines.append(row(Text.assemble((f"{margin}  ", "quiet"), cause)))
+        elif result and call.progress and not call.inside and not call.recipient:
+            lines.append(
+                row(Text.assemble((f"{margin}  ", "quiet"), brief(call.progress, "quiet")))
+            )
         yield lines, done
 
     def _state(self, call: _Call) -> tuple[Text, str]:
@@ -254,7 +258,9 @@ class Activity:
 
     def _status(self, state: str, calling: bool) -> Text:
         doing = "writing" if self._stream else "working" if calling else "thinking"
-        who = Text(state) if state else Text.assemble(brief(self._agent, "agent"), f" is {doing}")
+        waited_for = [call.recipient for call in self._calls.values() if not call.result]
+        name = next(filter(None, reversed(waited_for)), self._agent)
+        who = Text(state) if state else Text.assemble(brief(name, "agent"), f" is {doing}")
         facts = [f"{self.seconds:.0f}s", dollars(self._cost) if self._cost else "", "Esc stops"]
         return Text.assemble(
             "  ", spinner(), " ", who, (f"  {' · '.join(filter(None, facts))}", "quiet")

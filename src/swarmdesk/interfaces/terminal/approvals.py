@@ -67,16 +67,15 @@ class Approvals:
 
     def _ask_one(self, approval: Approval, question: str) -> bool:
         options = {"y": "once", "a": "always", "e": "edit", "n": "deny"}
-        if approval.rule:
-            self._screen.say(f"“Always” saves the rule {one_line(approval.rule)}", "quiet")
-        else:
+        note = f"Always saves the rule {one_line(approval.rule)}" if approval.rule else ""
+        if not approval.rule:
             del options["a"]
         if approval.undeclared:
             options["c"] = "classify this tool"
         options[ESCAPE] = "later"
         while True:
             answer = choose(
-                self._screen, question, options, moot=lambda: not self._is_open(approval)
+                self._screen, question, options, note=note, moot=lambda: not self._is_open(approval)
             )
             if answer == ESCAPE:
                 return False
@@ -95,11 +94,17 @@ class Approvals:
         if key == "y":
             return "Allowed once.", {"approve": True}
         if key == "a":
-            return "Allowed, and the rule is saved.", {"approve": True, "always": True}
+            return f"Allowed, now and always: {one_line(approval.rule or '')}", {
+                "approve": True,
+                "always": True,
+            }
         if key == "e" and (arguments := edit(self._screen, approval)) is not None:
             return "Allowed as edited.", {"approve": True, "arguments": arguments}
         if key == "n" and (reason := self._reason()) is not None:
-            return f"Denied. {reason}", {"approve": False, "reason": reason or None}
+            return f"Denied: {reason}" if reason else "Denied.", {
+                "approve": False,
+                "reason": reason or None,
+            }
         if key == "c":
             question = f"Allow it, and remember that {one_line(approval.name)}…"
             options = {key: meaning for key, (_, meaning) in _EFFECTS.items()} | {ESCAPE: "back"}

@@ -53,7 +53,7 @@ def open_chat(arguments: argparse.Namespace) -> int:
             backstage = _Backstage(arguments, keyboard, prompt, state, printed, is_new)
             with contextlib.suppress(EOFError):
                 backstage.converse()
-            backstage.close()
+    backstage.close()
     if state.started:
         flags = " --practice" if arguments.practice else ""
         console.tell(f"  To go on later: swarmdesk --thread {state.thread}{flags}")
@@ -123,7 +123,6 @@ class _Backstage:
             self._prompt.wake()
         else:
             self._built.put(session)
-            self._prompt.wake()
             session.warm_up()
 
 

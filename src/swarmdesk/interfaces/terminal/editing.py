@@ -84,8 +84,19 @@ def _change_one(screen: Screen, arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 def _preview(approval: Approval, arguments: dict[str, Any]) -> dict[str, Any]:
-    """The tool's own preview is of the old arguments, so the new ones are shown as they are."""
-    fields = {name: text for name, value in arguments.items() if (text := to_text(value))}
+    """The tool's own preview is of the old arguments, and holds only if just the body changed."""
+    changed = [
+        n for n in arguments | approval.arguments if arguments.get(n) != approval.arguments.get(n)
+    ]
+    if len(changed) == 1 and changed[0] in ("body", "text"):
+        if approval.preview["body"] == approval.arguments.get(changed[0]):
+            title = f"{approval.preview['title']}, as you edited it"
+            return approval.preview | {"title": title, "body": to_text(arguments.get(changed[0]))}
+    fields = {
+        name: text
+        for name, value in arguments.items()
+        if value is not False and (text := to_text(value))
+    }
     body = next((fields.pop(name) for name in _BODIES if name in fields), "")
     title = f"{approval.name}, as you edited it"
     return {"kind": "call", "title": title, "fields": fields, "body": body, "warnings": []}

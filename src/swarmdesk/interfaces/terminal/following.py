@@ -15,6 +15,7 @@ from swarmdesk.runtime.desk import Desk
 from swarmdesk.runtime.turn import Turn
 
 _STOP_SECONDS = 3.0
+_BELL_SECONDS = 20  # By then the user may be in another window.
 
 
 class Follower:
@@ -113,6 +114,8 @@ class Follower:
     def _ask(self, event: events.DecisionsNeeded) -> None:
         assert self.turn is not None
         self._asked = True
+        if self._activity.seconds > _BELL_SECONDS:
+            self._screen.console.bell()
         self._screen.clear()
         self._screen.print(self._activity.frame()[0])
         if Approvals(self._screen, self._desk).ask(event.approval_ids):

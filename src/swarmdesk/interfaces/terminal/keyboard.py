@@ -25,6 +25,7 @@ class Keyboard:
         self.output = Vt100_Output.from_pty(stdout, default_color_depth=ColorDepth.from_env())
         self.output.enable_cpr = False
         self._held: list[KeyPress] = []
+        self._aside = ""
 
     @contextlib.contextmanager
     def captured(self) -> Iterator[None]:
@@ -83,13 +84,16 @@ class Keyboard:
 
     def unsend(self) -> None:
         """Keep the held text for the prompt, but not the Enter that would send it unread."""
-        text = self.typed.strip()
-        self._held = [KeyPress(Keys.BracketedPaste, text)] if text else []
+        self._aside = f"{self._aside}\n{self.typed}".strip()
+        self._held = []
 
     def release(self) -> None:
         """Give the held keys to the prompt that is about to open."""
+        if self._aside:
+            self.unsend()
+            self._held = [KeyPress(Keys.BracketedPaste, self._aside)]
         self.unread([*self._held, *get_typeahead(self.input)])
-        self._held = []
+        self._held, self._aside = [], ""
 
 
 def is_escape(keys: Sequence[KeyPress]) -> bool:

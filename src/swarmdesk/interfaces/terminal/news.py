@@ -12,27 +12,38 @@ _MOST_LINES = 6
 _MARKS = {"result": ("✓", "good"), "failed": ("✗", "bad")}
 
 
-def tell(screen: Screen, desk: Desk, *, but_for: str | None) -> None:
-    """`but_for` is the thread that is about to be opened anyway."""
-    _routines(screen, Notices(desk))
-    if waiting := [each for each in desk.approvals() if each.thread != but_for]:
-        text = f"{counted(len(waiting), 'action')} waiting for your approval: see /approvals."
-        screen.say(text, "warning")
+class News:
+    """Gathered behind the prompt. Nothing counts as seen until it has been told."""
+
+    def __init__(self, screen: Screen, desk: Desk, *, but_for: str | None) -> None:
+        """`but_for` is the thread that is about to be opened anyway."""
+        self._screen = screen
+        self._notices = Notices(desk)
+        groups = _grouped(self._notices.unseen())
+        self._told = [notice.id for group in groups[:_MOST_NOTICES] for notice in group]
+        self.lines: list[Text] = []
+        for group in groups[:_MOST_NOTICES]:
+            self.lines += [*_lines(screen, group[-1], len(group) - 1), Text()]
+        if rest := sum(map(len, groups[_MOST_NOTICES:])):
+            self.lines += screen.wrap(Text(f"`swarmdesk news` has {rest} more.", "quiet"))
+        if waiting := sum(each.thread != but_for for each in desk.approvals()):
+            text = f"{counted(waiting, 'action')} waiting for your approval: see /approvals."
+            self.lines += screen.wrap(Text(text, "warning"))
+
+    def tell(self) -> None:
+        self._screen.print(self.lines)
+        if self._told:
+            self._notices.mark_seen(self._told)
 
 
-def _routines(screen: Screen, notices: Notices) -> None:
-    """The latest of each kind for each routine, problems first. The rest stay unseen."""
+def _grouped(notices: list[Notice]) -> list[list[Notice]]:
+    """A routine's repeats together, and problems first."""
     groups: dict[tuple[str, str], list[Notice]] = {}
-    for notice in notices.unseen():
+    for notice in notices:
         alike = notice.routine if notice.kind in ("result", "failed", "limit") else None
         if notice.kind != "waiting":  # The approvals speak for themselves.
             groups.setdefault((notice.kind, alike or notice.id), []).append(notice)
-    ordered = sorted(groups.values(), key=lambda group: group[0].kind == "result")
-    for group in ordered[:_MOST_NOTICES]:
-        screen.print([*_lines(screen, group[-1], len(group) - 1), Text()])
-        notices.mark_seen(notice.id for notice in group)
-    if rest := sum(map(len, ordered[_MOST_NOTICES:])):
-        screen.say(f"`swarmdesk news` has {rest} more.", "quiet")
+    return sorted(groups.values(), key=lambda group: group[0].kind == "result")
 
 
 def _lines(screen: Screen, notice: Notice, earlier: int) -> list[Text]:

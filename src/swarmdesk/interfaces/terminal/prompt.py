@@ -53,6 +53,7 @@ STYLE = Style.from_dict(
 PLACEHOLDER = "Ask for anything. / for commands, @ for agents and files"
 _SHIFT_ENTER = "\x1b[27;2;13~"
 _ESCAPE_SECONDS = 0.05
+_LONGEST_REMEMBERED = 20_000
 
 
 class PrivateHistory(FileHistory):
@@ -63,6 +64,8 @@ class PrivateHistory(FileHistory):
             yield from super().load_history_strings()
 
     def store_string(self, string: str) -> None:
+        if len(string) > _LONGEST_REMEMBERED:
+            return
         with contextlib.suppress(OSError):  # An unwritable home is reported by the store.
             path = Path(str(self.filename))
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -211,7 +214,10 @@ def ask_text(
         output=keyboard.output,
     )
     session.app.ttimeoutlen = session.app.timeoutlen = _ESCAPE_SECONDS
-    answer = session.prompt(default=default)
+    try:
+        answer = session.prompt(default=default)
+    except EOFError:
+        return None
     return answer and well_formed(answer)
 
 

@@ -13,6 +13,8 @@ ESCAPE = "esc"
 # Less than anyone needs to read a question, and more than the gap between two keys of a word.
 SETTLE_SECONDS = 0.4
 _MOST_ROWS = 10
+_NOTE_LINES = 3
+_SET_ASIDE = "You were typing. Press Enter to set that aside, then answer."
 
 
 def choose(
@@ -20,6 +22,7 @@ def choose(
     question: str,
     options: Mapping[str, str],
     *,
+    note: str = "",
     moot: Callable[[], bool] = lambda: False,
 ) -> str | None:
     """The key of one option, or ESCAPE. None once `moot` says that no answer is needed.
@@ -28,15 +31,15 @@ def choose(
     was typing. All others are kept for the prompt.
     """
     keyboard = screen.keyboard
+    legend = [*_legend(screen, question, options), *_footnote(screen, note)]
     last_key = time.monotonic()
     try:
         while not moot():
             listening = not keyboard.mid_sentence and time.monotonic() - last_key > SETTLE_SECONDS
             if keyboard.mid_sentence:
-                note = "You were typing. Press Enter to set that aside, then answer."
-                screen.show([*screen.wrap(Text(note, "warning")), draft_line(screen)])
+                screen.show([*screen.wrap(Text(_SET_ASIDE, "warning")), draft_line(screen)])
             else:
-                screen.show(_legend(screen, question, options) if listening else [Text()])
+                screen.show(legend if listening else [Text()])
             keys = keyboard.poll(FRAME_SECONDS)
             if listening and is_escape(keys):
                 return ESCAPE
@@ -47,12 +50,21 @@ def choose(
                 keyboard.hold(keys)
                 last_key = time.monotonic()
     finally:
+        keyboard.unsend()
         screen.clear()
     return None
 
 
 def confirm(screen: Screen, question: str) -> bool:
-    return choose(screen, question, {"y": "yes", "n": "no"}) == "y"
+    answer = choose(screen, question, {"y": "yes", "n": "no"})
+    # Whoever types the whole word must not find its other letters sent as a message.
+    rest = {"y": "es\r", "n": "o\r"}.get(answer or "", "")
+    while rest and (keys := screen.keyboard.poll(SETTLE_SECONDS)):
+        if not rest.startswith(typed := "".join(press.data for press in keys)):
+            screen.keyboard.unread(keys)
+            break
+        rest = rest.removeprefix(typed)
+    return answer == "y"
 
 
 def pick(
@@ -60,6 +72,7 @@ def pick(
 ) -> int | None:
     """The index of a row, each a label and a remark. None if the user backs out."""
     at, number = start, ""
+    screen.keyboard.unsend()
     try:
         while True:
             screen.show(_menu(screen, title, rows, at))
@@ -96,6 +109,11 @@ def _legend(screen: Screen, question: str, options: Mapping[str, str]) -> list[T
         else:
             lines += screen.wrap(option)
     return lines
+
+
+def _footnote(screen: Screen, note: str) -> list[Text]:
+    lines = screen.wrap(plain(note, "quiet")) if note else []
+    return lines if len(lines) <= _NOTE_LINES else [*lines[: _NOTE_LINES - 1], Text("  …", "quiet")]
 
 
 def _menu(screen: Screen, title: str, rows: Sequence[tuple[str, str]], at: int) -> list[Text]:

@@ -16,11 +16,12 @@ from swarmdesk.core.errors import NotFoundError, SwarmdeskError, UsageError
 from swarmdesk.core.settings import Settings
 from swarmdesk.interfaces import first_start, logs
 from swarmdesk.interfaces.arguments import open_desk
-from swarmdesk.interfaces.terminal import attachments, commands, news, receipt
+from swarmdesk.interfaces.terminal import attachments, commands, receipt
 from swarmdesk.interfaces.terminal.activity import answer_lines
 from swarmdesk.interfaces.terminal.completion import command_in
 from swarmdesk.interfaces.terminal.following import Follower
 from swarmdesk.interfaces.terminal.keyboard import Keyboard
+from swarmdesk.interfaces.terminal.news import News
 from swarmdesk.interfaces.terminal.prompt import Prompt
 from swarmdesk.interfaces.terminal.questions import confirm
 from swarmdesk.interfaces.terminal.screen import Screen, counted, plain
@@ -66,7 +67,9 @@ class Session:
         self._told: set[str] = set()
         self._warm = threading.Event()
         self._late_news: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self.settings.check()
         self._is_new = is_new and not self.desk.threads(1)
+        self._news = News(self.screen, self.desk, but_for=state.thread)
 
     @property
     def settings(self) -> Settings:
@@ -74,6 +77,8 @@ class Session:
 
     def warm_up(self) -> None:
         """Load the agency while the user types. This runs in the background."""
+        if self._is_new or self._news.lines:
+            self._prompt.wake()
         try:
             if not self.closing:
                 for error in self._load().errors:
@@ -84,7 +89,8 @@ class Session:
             self._late_news.put(_explain(error))
         finally:
             self._warm.set()
-            self._prompt.wake()
+            if not self._late_news.empty():
+                self._prompt.wake()
 
     def agency(self) -> "Blueprint":
         return self.screen.wait("Loading the agents", lambda: (self._warm.wait(), self._load())[1])
@@ -92,7 +98,7 @@ class Session:
     def begin(self) -> None:
         if self._is_new:
             self._guarded(lambda: first_start.introduce(self.screen, self.settings))
-        self._guarded(lambda: news.tell(self.screen, self.desk, but_for=self.state.thread))
+        self._guarded(self._news.tell)
         if thread := self.state.thread:
             self._guarded(lambda: self._open_if_known(thread))
 
