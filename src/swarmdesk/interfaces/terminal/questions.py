@@ -12,6 +12,7 @@ from swarmdesk.interfaces.terminal.screen import FRAME_SECONDS, Screen, brief, p
 ESCAPE = "esc"
 # Less than anyone needs to read a question, and more than the gap between two keys of a word.
 SETTLE_SECONDS = 0.4
+_WORDS = {"yes": "y", "no": "n"}
 _MOST_ROWS = 10
 _NOTE_LINES = 3
 _SET_ASIDE = "You were typing. Press Enter to set that aside, then answer."
@@ -43,8 +44,10 @@ def choose(
             keys = keyboard.poll(FRAME_SECONDS)
             if listening and is_escape(keys):
                 return ESCAPE
-            alone = keys and all(press.key in ENTER for press in keys[1:])
-            if listening and alone and (key := keys[0].key.lower()) in options:
+            typed = "".join(press.data for press in keys if press.key not in ENTER).lower()
+            pasted = any(press.key == Keys.BracketedPaste for press in keys)
+            key = _WORDS.get(typed, typed)
+            if listening and not pasted and len(key) == 1 and key in options:
                 return key
             if keys:
                 keyboard.hold(keys)
