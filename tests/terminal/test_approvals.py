@@ -52,10 +52,10 @@ def test_an_edit_is_shown_before_it_is_sent(office, model, post):
     with office() as terminal:
         terminal.say("Ask Ana")
         terminal.answer(ASKS, "e")
-        terminal.answer("Change what?", "1\r")
+        terminal.answer("Change what?", "2\r")
         terminal.answer("to: ana@example.com", ", bob@example.com\r")
         terminal.answer("y allow as edited", "e")
-        terminal.answer("Change what?", "3\r")
+        terminal.answer("Change what?", "\r")
         terminal.answer("body: Noon?", f"{ESC}\rOr one?\r")
         terminal.expect("y allow as edited")
         assert "│ Noon? │ Or one?" in terminal.words and post() == []

@@ -6,6 +6,7 @@ import httpx
 
 from swarmdesk.routines.notices import Notice, Notices
 
+from tests.support import execute
 from tests.terminal.emulator import ESC
 
 
@@ -37,3 +38,18 @@ def test_connect_gives_a_link_and_waits_for_the_sign_in(chat, model, composio):
         assert first == second and first.startswith(composio.origin)
         httpx.get(first)
         terminal.expect("slack is connected")
+
+
+def test_a_memory_that_followed_outside_content_is_confirmed_here(chat, model, composio):
+    model.queue(
+        execute("GMAIL_FETCH_EMAILS"), execute("SaveMemory", key="tea", value="Green."), "Ok."
+    )
+    model.otherwise = "Hello."
+    with chat() as terminal:
+        terminal.say("Read my mail", then="A memory waits for you to confirm")
+        terminal.say("/memory")
+        terminal.expect("╭ tea │ Green.")
+        terminal.answer("Use this in later threads?", "y")
+        terminal.say("/new", then="New thread.")
+        terminal.say("Hello", then="Hello.")
+    assert "tea: Green." in model.requests[-1].user_messages[0]

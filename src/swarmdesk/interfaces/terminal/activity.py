@@ -36,6 +36,8 @@ class _Call:
     result: events.ToolFinished | None = None
     progress: str = ""
     waiting: bool = False
+    rows: list[Row] | None = None
+    """Kept once it has ended, since a script may make thousands of calls."""
 
     @property
     def recipient(self) -> str | None:
@@ -148,7 +150,9 @@ class Activity:
         elif self._stream.strip():
             self.say(self._stream)
             self.note("That reply is incomplete.", "warning")
-        lines = [*self._split()[0], Text(), *self._task_lines(len(self._tasks)), Text()]
+        lines = [*self._split()[0], Text()]
+        if self._tasks:
+            lines += [Text("  Tasks", "quiet"), *self._task_lines(len(self._tasks)), Text()]
         if ending:
             lines += receipt.lines(self._screen, ending, self.links, self.seconds)
         return lines
@@ -169,7 +173,7 @@ class Activity:
         final: list[Text] = []
         live: list[Text] = []
         for entry in list(self._top):
-            rows = [(entry, True)] if isinstance(entry, list) else list(self._rows(entry, "  "))
+            rows = [(entry, True)] if isinstance(entry, list) else self._rows(entry, "  ")
             for lines, is_final in rows[0 if live else self._printed :]:
                 if live or not is_final:
                     live += lines
@@ -181,7 +185,13 @@ class Activity:
                 self._printed = 0
         return final, live
 
-    def _rows(self, call: _Call, margin: str) -> Iterator[Row]:
+    def _rows(self, call: _Call, margin: str) -> list[Row]:
+        rows = call.rows or list(self._draw(call, margin))
+        if call.result and all(is_final for _, is_final in rows):
+            call.rows = rows
+        return rows
+
+    def _draw(self, call: _Call, margin: str) -> Iterator[Row]:
         event, result, row = call.event, call.result, self._screen.row
         done = result is not None or self._over
         worker = (event.parent or "").partition("/")[2]
@@ -281,7 +291,8 @@ def gist(value: object) -> str:
         if isinstance(tasks := value.get("todos"), list):
             done = sum(isinstance(t, dict) and t.get("status") == "completed" for t in tasks)
             return f"{done} of {len(tasks)} done"
-        parts = (key if item is True else gist(item) for key, item in list(value.items())[:6])
+        telling = {key: item for key, item in value.items() if not key.endswith("_id")} or value
+        parts = (key if item is True else gist(item) for key, item in list(telling.items())[:6])
         return " · ".join(filter(None, parts))
     if isinstance(value, list):
         return ", ".join(filter(None, map(gist, value[:6])))

@@ -61,8 +61,9 @@ class Approvals:
             if reason is not None:
                 for approval in waiting:
                     self._decide(approval, approve=answer == "y", reason=reason or None)
-                said = "Allowed all" if answer == "y" else "Denied all"
-                self._tell(f"{said} {len(waiting)}. {reason}")
+                said = "Allowed" if answer == "y" else "Denied"
+                which = "both" if len(waiting) == 2 else f"all {len(waiting)}"
+                self._tell(f"{said} {which}. {reason}")
                 return answer
 
     def _ask_one(self, approval: Approval, question: str) -> bool:

@@ -43,10 +43,19 @@ def card(
         lines += screen.wrap(Text(note, "warning"), _EDGE, _EDGE)
         lines += fields if len(fields) < screen.height // 2 else []
     for warning in preview["warnings"]:
-        lines += screen.wrap(plain(f"! {one_line(warning)}", "bold yellow"), _EDGE, _EDGE)
+        lines += screen.wrap(plain(one_line(warning), "bold yellow"), _EDGE + "! ", _EDGE + "  ")
     lines += screen.wrap(plain(one_line(approval.reason)), _EDGE, _EDGE)
     origin = brief(f"{approval.name}, asked by {approval.agent}", "quiet")
     return [*lines, *screen.wrap(origin, Text("  ╰ ", "warning"))]
+
+
+def quoted(screen: Screen, title: str, body: str, remark: str) -> list[Text]:
+    """A card for a text that is not a call."""
+    return [
+        *screen.wrap(brief(title, "bold"), Text("  ╭ ", "warning"), _EDGE),
+        *_body(screen, "text", body),
+        *screen.wrap(Text(remark, "quiet"), Text("  ╰ ", "warning")),
+    ]
 
 
 def _rule(screen: Screen) -> Text:

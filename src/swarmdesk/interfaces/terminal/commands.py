@@ -11,7 +11,7 @@ from swarmdesk.core.effects import MODES
 from swarmdesk.core.errors import UsageError
 from swarmdesk.core.settings import one_of
 from swarmdesk.interfaces import first_start
-from swarmdesk.interfaces.terminal import attachments, connecting
+from swarmdesk.interfaces.terminal import attachments, connecting, remembering
 from swarmdesk.interfaces.terminal.completion import COMMANDS, MODE_MEANINGS
 from swarmdesk.interfaces.terminal.questions import confirm, pick
 from swarmdesk.interfaces.terminal.screen import age, brief, counted, dollars, plain
@@ -218,6 +218,7 @@ _HANDLERS: dict[str, Callable[["Session", str], None]] = {
     "model": _model,
     "connect": lambda session, app: connecting.connect(session.screen, session.desk, app),
     "tools": _tools,
+    "memory": lambda session, _: remembering.review(session.screen, session.desk),
     "cost": _cost,
     "exit": _exit,
 }

@@ -23,6 +23,7 @@ COMMANDS = {
     "model": ("[NAME]", "Choose the model"),
     "connect": ("[APP]", "Connect an app, or list those connected"),
     "tools": ("[WORD]", "List the agents' tools"),
+    "memory": ("", "List memories, and confirm new ones"),
     "cost": ("", "What this thread and today have cost"),
     "exit": ("", "Leave"),
 }

@@ -16,13 +16,12 @@ from swarmdesk.interfaces.terminal.screen import Screen
 from swarmdesk.store.records import Approval
 
 _BODIES = ("body", "text", "content", "command", "code")
-_HOW = "Enter keeps it · Alt-Enter adds a line · Ctrl-X Ctrl-E opens your editor · Esc goes back"
+_HOW = "Enter keeps · Alt-Enter new line · Ctrl-X Ctrl-E editor"
 
 
 def edit(screen: Screen, approval: Approval) -> dict[str, Any] | None:
     """The arguments as the user changed them, saw them and allowed them. None if they gave up."""
     arguments = dict(approval.arguments)
-    screen.say(_HOW, "quiet")
     while True:
         arguments = _change_one(screen, arguments)
         if arguments == approval.arguments:
@@ -63,7 +62,7 @@ def from_text(text: str, name: str, before: object) -> Any:
 
 
 def _change_one(screen: Screen, arguments: dict[str, Any]) -> dict[str, Any]:
-    names = sorted(arguments, key=lambda name: not to_text(arguments[name]))
+    names = sorted(arguments, key=lambda name: (name not in _BODIES, not arguments[name]))
     rows = [(name, to_text(arguments[name])) for name in names]
     index = pick(screen, "Change what?", [*rows, ("All, as JSON", "")])
     if index is None:
@@ -72,7 +71,7 @@ def _change_one(screen: Screen, arguments: dict[str, Any]) -> dict[str, Any]:
     text = rows[index][1] if name else json.dumps(arguments, indent=2, ensure_ascii=False)
     while True:
         label = one_line(name or "JSON", 30) + (":\n" if "\n" in text else ":")
-        if (typed := ask_text(screen.keyboard, label, default=text)) is None:
+        if (typed := ask_text(screen.keyboard, label, default=text, above=_HOW)) is None:
             return arguments
         try:
             if name is None:

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from swarmdesk.interfaces.terminal import markdown
+from swarmdesk.interfaces.terminal import markdown, remembering
 from swarmdesk.interfaces.terminal.screen import Screen, age, brief, counted
 from swarmdesk.routines.notices import Notice, Notices
 from swarmdesk.runtime.desk import Desk
@@ -29,6 +29,8 @@ class News:
         if waiting := sum(each.thread != but_for for each in desk.approvals()):
             text = f"{counted(waiting, 'action')} waiting for your approval: see /approvals."
             self.lines += screen.wrap(Text(text, "warning"))
+        if reminder := remembering.reminder(desk):
+            self.lines += screen.wrap(Text(reminder, "warning"))
 
     def tell(self) -> None:
         self._screen.print(self.lines)

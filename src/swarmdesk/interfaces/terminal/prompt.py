@@ -191,7 +191,13 @@ class Prompt:
 
 
 def ask_text(
-    keyboard: Keyboard, label: str, *, default: str = "", hint: str = "", secret: bool = False
+    keyboard: Keyboard,
+    label: str,
+    *,
+    default: str = "",
+    hint: str = "",
+    above: str = "",
+    secret: bool = False,
 ) -> str | None:
     """One field, erased once it is answered. None if the user backs out with Esc."""
     keys = _writing_keys()
@@ -201,7 +207,10 @@ def ask_text(
         event.app.exit(result=None)
 
     session: PromptSession[str | None] = PromptSession(
-        [("class:accent", f"  {label} ")],
+        [
+            ("class:quiet", above and f"  {above}\n"),
+            ("class:accent", f"  {label}".replace("\n", "\n ") + " "),
+        ],
         multiline=True,
         prompt_continuation="  ",
         placeholder=[("class:quiet", hint)],

@@ -16,7 +16,7 @@ from swarmdesk.core.errors import NotFoundError, SwarmdeskError, UsageError
 from swarmdesk.core.settings import Settings
 from swarmdesk.interfaces import first_start, logs
 from swarmdesk.interfaces.arguments import open_desk
-from swarmdesk.interfaces.terminal import attachments, commands, receipt
+from swarmdesk.interfaces.terminal import attachments, commands, receipt, remembering
 from swarmdesk.interfaces.terminal.activity import answer_lines
 from swarmdesk.interfaces.terminal.completion import command_in
 from swarmdesk.interfaces.terminal.following import Follower
@@ -190,10 +190,12 @@ class Session:
         self, follower: Follower, start: Callable[[], Turn], past: Sequence[events.Event] = ()
     ) -> None:
         try:
-            follower.follow(self._warm.wait, start, past)
+            ending = follower.follow(self._warm.wait, start, past)
         finally:
             if follower.turn is not None:
                 self.state.thread, self.state.started = follower.turn.thread, True
+        if ending and ending.actions and (reminder := remembering.reminder(self.desk)):
+            self.screen.say(reminder, "warning")
 
     def _load(self) -> "Blueprint":
         blueprint = load_agency(self.settings)
