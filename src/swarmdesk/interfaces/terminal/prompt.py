@@ -14,7 +14,6 @@ from prompt_toolkit.filters import Condition, has_completions, has_focus
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import FileHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent, merge_key_bindings
-from prompt_toolkit.key_binding.bindings.open_in_editor import load_open_in_editor_bindings
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout import (
     BufferControl,
@@ -90,10 +89,9 @@ class Prompt:
             on_text_changed=lambda _: setattr(self, "_hint", ""),
             tempfile_suffix=".md",
         )
-        bindings = [_writing_keys(), self._chat_keys(), load_open_in_editor_bindings()]
         self._app: Application[str | None] = Application(
             layout=self._layout(),
-            key_bindings=merge_key_bindings(bindings),
+            key_bindings=merge_key_bindings([_writing_keys(), self._chat_keys()]),
             style=STYLE,
             erase_when_done=True,
             input=keyboard.input,
@@ -215,7 +213,6 @@ def ask_text(
         prompt_continuation="  ",
         placeholder=[("class:quiet", hint)],
         is_password=secret,
-        enable_open_in_editor=not secret,
         erase_when_done=True,
         key_bindings=keys,
         style=STYLE,
@@ -257,6 +254,10 @@ def _writing_keys() -> KeyBindings:
             buffer.insert_text("" if chosen.text.endswith("/") else " ")
         else:
             buffer.validate_and_handle()
+
+    @keys.add("c-x", "c-e", filter=focused)
+    def open_editor(event: KeyPressEvent) -> None:
+        event.current_buffer.open_in_editor(validate_and_handle=False)
 
     @keys.add("escape", "enter", filter=focused)
     def new_line(event: KeyPressEvent) -> None:
