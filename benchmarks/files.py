@@ -83,7 +83,7 @@ def many_files(desk, workspace):
         ("a rare literal", "needle", False),
         ("a common literal", words[0], False),
         ("a regular expression", r"needle \d+", True),
-        ("one that may match accents", r"need\w+ \d+", True),
+        ("one with classes and an anchor", r"need\w+ \d+$", True),
     ):
         ours, theirs = [], []
         for _ in range(7):

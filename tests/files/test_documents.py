@@ -143,6 +143,10 @@ def test_a_csv_reads_like_a_clean_one(read, data):
     assert texts(read("DATA.CSV", data)) == CSV.splitlines()
 
 
+def test_a_stray_nul_does_not_make_a_file_binary(read):
+    assert texts(read("a.csv", CSV.replace("Ana", "An\0a")))[2] == "An␀a,São Paulo,7"
+
+
 def test_a_title_and_decimal_commas_do_not_hide_the_separator(read):
     data = "Sales, March, 2027\n\nitem;price\ntea;4,50\nrice;1,20\n"
     result = read("a.csv", data)

@@ -1,6 +1,7 @@
 """Reading text, listing, and searching with and without rg and git."""
 
 import os
+import random
 import shutil
 import subprocess
 import tracemalloc
@@ -41,6 +42,7 @@ QUERIES = [
     ({"pattern": "café"}, "excel.csv wide.txt"),
     ({"pattern": "CAFÉ", "ignore_case": True}, "excel.csv wide.txt"),
     ({"pattern": r"caf\w", "regex": True}, "excel.csv wide.txt"),
+    ({"pattern": r"\bcaf[^e]\b", "regex": True}, "excel.csv wide.txt"),
     ({"pattern": "^tea$", "regex": True, "glob": "*.txt"}, "crlf.txt mac.txt wide.txt"),
     ({"pattern": "^tea", "regex": True, "glob": "*.txt"}, "crlf.txt mac.txt wide.txt"),
     ({"pattern": r"(?<=TEA )\d{2}", "regex": True}, "sub/top.txt"),
@@ -75,6 +77,27 @@ def test_grep_gives_the_same_whichever_program_helps(program, tool, files, monke
     for arguments, expected in QUERIES:
         assert tool("Grep", **arguments).metadata["files"] == expected.split(), arguments
     assert helped == {program} - {"neither"}
+
+
+PIECES = [*"aé.^$|+*? -", "ч", r"\w", r"\W", r"\b", r"\s", r"\d", "[^a]", "[aé]", "(a|1)", "{2}"]
+
+
+@pytest.mark.slow
+def test_rg_never_rules_out_a_file_that_matches(tool, files, monkeypatch):
+    chance = random.Random(1)
+    words = ["a", "aa", "café", "Éa", "a-1", "1", "é"]
+    for number in range(60):
+        ending = chance.choice(["\n", "\r\n", "\r"])
+        lines = [" ".join(chance.choices(words, k=2)) for _ in range(chance.randint(1, 2))]
+        codec = chance.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252", "mac_roman"])
+        files({f"{number}.txt": (ending.join(lines) + ending).encode(codec)})
+    for _ in range(150):
+        pattern = "".join(chance.choices(PIECES, k=chance.randint(1, 4)))
+        query = {"pattern": pattern, "regex": True, "ignore_case": chance.random() < 0.3}
+        with monkeypatch.context() as patch:
+            patch.setenv("PATH", "")
+            alone = tool("Grep", **query).content
+        assert tool("Grep", **query).content == alone, query
 
 
 def test_a_repository_cannot_make_grep_run_a_program(program, tool, files, workspace, tmp_path):

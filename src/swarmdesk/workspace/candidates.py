@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from swarmdesk.call import current_call
-from swarmdesk.workspace import changes, paths
+from swarmdesk.workspace import changes, paths, text
 from swarmdesk.workspace.walking import Walk
 
 _RG = [
@@ -21,14 +21,14 @@ _RG = [
     *("--no-require-git", "--no-ignore-dot", "--no-ignore-global", "--no-ignore-exclude"),
     *("--no-ignore-parent", "--no-ignore-messages"),
 ]
-# Bytes that are not UTF-8: rg cannot match accents in such a file, so it must not rule it out.
-_LEGACY = (
-    r"(?-u:[\xC0-\xFF](?:[\x00-\x09\x0B-\x7F\xC0-\xFF]|$)|(?:^|[\x00-\x09\x0B-\x7F])[\x80-\xBF])"
-)
-_MAY_MATCH_ACCENTS = re.compile(r"[^\x00-\x7f]|(?<!\\)\.|\\\\|\\[wWsSDbB]|\[\^")
+_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|.")
+_MAY_MATCH_ACCENTS = re.compile(r"\.|\\[wWsSdD]|\[\^.*|\[.*(?:\\[wWsSdD]|[^\x00-\x7f]).*")
+_LEGACY_CHARACTER = r"(?-u:[\x80-\xFF].{0,3})"
+# To rg, a line ends only at \n.
+_ANCHORS = {"^": r"(?:^|\r)", "$": r"(?:\r|$)"}
 # What the two dialects of regular expression might read differently.
 _NOT_PORTABLE = re.compile(
-    r"\\[^dDwWsSbBt.*+?()\[\]{}|^$\\]|\(\?(?!:)|&&|--|~~|\[[^\]]*\[|(?<!\\)\{(?!\d+,?\d*\})|[*+?}]\+"
+    r"\\[^dDwWsSbt.*+?()\[\]{}|^$\\]|\(\?(?!:)|&&|--|~~|\[[^\]]*\[|(?<!\\)\{(?!\d+,?\d*\})|[*+?}]\+"
 )
 _UTF16_MARKS = (os.fsdecode(b"\xff\xfe"), os.fsdecode(b"\xfe\xff")) if os.name == "posix" else ()
 
@@ -51,18 +51,30 @@ def candidates(walk: Walk, query: Query) -> Iterator[str]:
 
 
 def _matching_by_rg(root: str, query: Query) -> list[str] | None:
+    pattern = query.pattern
     if not query.regex:
-        patterns = [re.sub(r"[.*+?()\[\]{}|^$\\]", r"\\\g<0>", query.pattern)]
-    elif _NOT_PORTABLE.search(query.pattern):
+        pattern = re.sub(r"[.*+?()\[\]{}|^$\\]", r"\\\g<0>", pattern)
+    elif _NOT_PORTABLE.search(pattern):
         return None
-    else:
-        patterns = [query.pattern]
-        # To rg, a line ends only at \n.
-        patterns += [r"\r"] if "$" in query.pattern else [r"\r."] * ("^" in query.pattern)
-    if _MAY_MATCH_ACCENTS.search(patterns[0]):
-        patterns.append(_LEGACY)
-    case = ["--ignore-case"] * query.ignore_case
-    return _listed_by("rg", [*_RG, *case, *(f"--regexp={each}" for each in patterns), "."], root)
+    tokens = _TOKEN.findall(pattern)
+    if any(_MAY_MATCH_ACCENTS.fullmatch(token) or not token.isascii() for token in tokens):
+        tokens = [token for token in tokens if token != r"\b"]  # No legacy letter is a word to rg.
+    options = [*_RG, *["--ignore-case"] * query.ignore_case]
+    return _listed_by("rg", [*options, f"--regexp={''.join(map(_widened, tokens))}", "."], root)
+
+
+def _widened(token: str) -> str:
+    """A piece of a pattern, made to match in files that are not UTF-8 or end lines with \\r too."""
+    if _MAY_MATCH_ACCENTS.fullmatch(token):
+        return f"(?:{token}|{_LEGACY_CHARACTER})"
+    if token.isascii():
+        return _ANCHORS.get(token, token)
+    spellings = {
+        "".join(f"\\x{byte:02X}" for byte in char.encode(codec, "ignore"))
+        for char in (token, token.lower(), token.upper())
+        for codec in text.LEGACY_CODECS
+    }
+    return f"(?:{'|'.join([token, *(f'(?-u:{each})' for each in sorted(spellings) if each)])})"
 
 
 def _not_matching_by_git(root: str, query: Query) -> list[str] | None:

@@ -72,10 +72,14 @@ class Memories:
         """Vouch for the contents that were loaded, and not for whatever the file holds by now."""
         self._trust.confirm(memory.path, memory.fingerprint)
 
+    def forget(self, memory: Memory) -> None:
+        memory.path.unlink()
+        self._trust.forget(memory.path)
+
     def index(self) -> str:
         """The start of each confirmed memory, as far as there is room. Empty if there is none."""
         trusted = [memory for memory in self.all() if memory.confirmed]
-        lines, room = [], _INDEX_BYTES
+        lines, room = list[str](), _INDEX_BYTES
         for memory in trusted:
             summary = one_line(self._settings.masker.text(memory.text), _SUMMARY_WIDTH)
             line = f"- {one_line(memory.key, _LONGEST_KEY)}: {summary}"

@@ -105,4 +105,11 @@ def runs_by_itself(settings: Settings, path: Path) -> bool:
                 return True
             if folded.suffix in _AGENCY_SUFFIXES or folded.name in _AGENCY_FILES:
                 return True
+            if parts and _is_agents_folder(root / path.parts[len(root.parts)]):
+                return True
     return False
+
+
+def _is_agents_folder(folder: Path) -> bool:
+    """All in it counts: schemas, kits and skills are loaded from there too."""
+    return os.path.isfile(folder / "instructions.md") or os.path.isdir(folder / "tools")

@@ -85,7 +85,7 @@ class _Window:
         return self.room <= 0 or self.characters > _MOST_CHARACTERS
 
     def add(self, number: int, line: str) -> None:
-        self.lines.append(f"{number}\t{line}")
+        self.lines.append(f"{number}\t{line}".replace("\0", "␀"))
         self.room -= 1
         self.characters += len(line)
 

@@ -90,7 +90,7 @@ class _Search:
             head = file.read(text.SAMPLE)
             encoding = text.detect(head)
             # As for rg, only a byte-order mark tells UTF-16 from binary data.
-            if encoding is None or (b"\0" in head and len(encoding.bom) != 2):
+            if encoding is None or (b"\0" in head and len(encoding.bom) != 2 and not named):
                 return False
             with encoding.open(file) as opened:
                 if len(head) == text.SAMPLE or self._may_match(opened, len(encoding.bom)):

@@ -22,6 +22,7 @@ _CONTROL = re.compile(rb"[\x01-\x06\x0e-\x19\x1c-\x1f]")
 _HIGH_RUN = re.compile(rb"[\x80-\xff]+")
 _WESTERN = ("cp1252", "mac_roman", "cp1250")
 _OTHERS = ["cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "big5", "cp949"]
+LEGACY_CODECS = (*_WESTERN, *_OTHERS)
 _AROUND_NON_ASCII = re.compile(r"(?=(.)([^\x00-\x7f])(.))", re.DOTALL)
 _KANA = re.compile("[\u3041-\u30ff]")
 _WITHIN_WORDS = "’´–—…·\xa0\xad"
@@ -70,7 +71,8 @@ def detect(sample: bytes) -> Encoding | None:
         if sample.startswith(bom):
             return Encoding(codec, bom)
     head = sample[:SAMPLE]
-    if b"\0" in head:
+    # Exports from databases sometimes hold a stray NUL.
+    if b"\0" in head and (head.count(0) * 50 > len(head) or _CONTROL.search(head)):
         return _bare_utf16(head)
     if len(_CONTROL.findall(head[:4096])) > 2 + len(head[:4096]) // 20:
         return None

@@ -57,6 +57,9 @@ class MemoryTrust:
         """Trust nothing new at this path until it is confirmed: an edit may keep the bad part."""
         self._notes.set(_MEMORIES, str(path), self._record(path) | {"held": True})
 
+    def forget(self, path: Path) -> None:
+        self._notes.delete(_MEMORIES, str(path))
+
     def note_folder(self) -> None:
         """Say that every memory now in the folder has been judged."""
         if not self._knows_folder():

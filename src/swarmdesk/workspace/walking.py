@@ -147,7 +147,7 @@ def _reached(parts: list[re.Pattern[str] | None], names: list[str]) -> set[int]:
 
 
 def _expanded(pattern: str) -> list[str]:
-    done, waiting = [], [pattern]
+    done, waiting = list[str](), [pattern]
     while waiting:
         if len(done) + len(waiting) > _MOST_ALTERNATIVES:
             raise FileError("invalid", "The pattern has too many {a,b} choices. Simplify it.")

@@ -64,8 +64,8 @@ def confirm(arguments: argparse.Namespace) -> int:
 
 
 def forget(arguments: argparse.Namespace) -> int:
-    memory = _memories(open_desk(arguments)).get(arguments.key)
-    memory.path.unlink()
+    memories = _memories(open_desk(arguments))
+    memories.forget(memory := memories.get(arguments.key))
     console.tell(f"Forgot {memory.key}.")
     return 0
 
