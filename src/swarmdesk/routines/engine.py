@@ -25,6 +25,8 @@ QUEUE_FILE = "queue.db"
 RUNS, CHORES = "runs", "chores"
 _VERSION = "1"
 """Pinned: by default it changes with the code, and an upgrade would strand queued work."""
+_POLLING: dict[str, Any] = {"polling_interval_sec": 15, "on_conflict": "always_update"}
+"""Only a fallback: a worker wakes the queues when there is work."""
 _UNFINISHED = ["DELAYED", "ENQUEUED", "PENDING"]
 _NO_DATA: dict[str, Any] = {"load_input": False, "load_output": False}
 
@@ -64,7 +66,8 @@ class Engine:
             config["system_database_url"] = engine.url.render_as_string(hide_password=False)
             if not database.embedded:
                 config["db_engine_kwargs"] = {
-                    "connect_args": {"connect_timeout": 10, "client_encoding": "utf8"}
+                    "connect_args": {"connect_timeout": 10, "client_encoding": "utf8"},
+                    "pool_pre_ping": False,  # It would double each poll, and DBOS retries anyway.
                 }
             DBOS(config=config)
             for name, function in workflows.items():
@@ -72,12 +75,9 @@ class Engine:
             DBOS.launch()
             # One partition is one routine, whose runs must not overlap.
             DBOS.register_queue(
-                RUNS,
-                worker_concurrency=runs_at_once,
-                partition_concurrency=1,
-                on_conflict="always_update",
+                RUNS, worker_concurrency=runs_at_once, partition_concurrency=1, **_POLLING
             )
-            DBOS.register_queue(CHORES, polling_interval_sec=2, on_conflict="always_update")
+            DBOS.register_queue(CHORES, **_POLLING)
         except Exception as error:
             self.close()
             cause = (str(getattr(error, "orig", None) or error).splitlines() or [repr(error)])[0]

@@ -1,9 +1,10 @@
 """Handing the store's rows to DBOS. The store is the truth, so a lost queue is simply refilled."""
 
 import secrets
+import time
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ColumnElement, Row, Table, exists, or_, select
+from sqlalchemy import ColumnElement, Row, Table, bindparam, exists, or_, select, true
 
 from swarmdesk.routines.jobs import OPEN
 from swarmdesk.store.database import Database
@@ -19,15 +20,29 @@ _WANTED: dict[Table, ColumnElement[bool]] = {
     & ((jobs.c.cause != "mail") | jobs.c.begun | jobs.c.routine.not_in(_PAUSED)),
     notices: notices.c.to_push.is_(True),
 }
-_ANY_NEW = select(
-    or_(*(exists().where(wanted, table.c.ticket.is_(None)) for table, wanted in _WANTED.items()))
+_READY: dict[Table, ColumnElement[bool]] = {
+    routines: routines.c.due <= bindparam("soon"),
+    jobs: (jobs.c.status == "queued") & (jobs.c.not_before <= bindparam("now")),
+    notices: true(),
+}
+_ANYTHING_TO_DO = select(
+    or_(
+        *(
+            exists().where(wanted, table.c.ticket.is_(None) | _READY[table])
+            for table, wanted in _WANTED.items()
+        )
+    )
 )
 
 
 def hand_over(database: Database, engine: "Engine") -> bool:
-    """Give each row that lacks one a ticket, and enqueue it. False if there were none."""
+    """Give each row that lacks one a ticket, and enqueue it. False if nothing is new or ready.
+
+    While idle this one query stands in for DBOS's polling of each queue, which costs more.
+    """
+    now = time.time()
     with database.read() as connection:
-        if not connection.scalar(_ANY_NEW):
+        if not connection.scalar(_ANYTHING_TO_DO, {"now": now, "soon": now + engine.lead_seconds}):
             return False
     for table, wanted in _WANTED.items():
         new = (wanted, table.c.ticket.is_(None))
