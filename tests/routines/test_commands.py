@@ -1,16 +1,21 @@
 """The commands, with no worker running."""
 
+import json
+import signal
 import subprocess
 import sys
+import threading
 import time
 from datetime import datetime
 
 import pytest
 
-from swarmdesk.testing import call
+from swarmdesk.routines.playing import play
+from swarmdesk.store import schema
+from swarmdesk.testing import Fault, call
 
-from tests.routines.support import HOURLY, kinds, statuses, tick, work_off
-from tests.support import outcomes, send, sent_to
+from tests.routines.support import HOURLY, change, kinds, statuses, tick, work_off
+from tests.support import COMMAND, outcomes, send, sent_to, wait_until
 
 
 def test_a_routine_is_added_listed_paused_resumed_and_removed(cli):
@@ -194,3 +199,37 @@ def test_doctor_names_a_missing_worker_and_a_bad_webhook(model, routines, cli, m
     found = problems()
     assert "No worker is running" in found
     assert "SWARMDESK_NOTIFY_WEBHOOK is not a web address" in found
+
+
+def test_a_run_that_was_killed_with_no_worker_is_carried_on_by_the_next(model, desk, routines, cli):
+    routines.add("a", "Go", cron=HOURLY)
+    job = routines.run("a")
+    change(desk, schema.jobs, status="running")
+    model.queue("Done.")
+    assert cli("routine", "run", "a").out == "Done.\n"
+    assert [each.id for each in routines.history("a")] == [job.id]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("words", "left"), [("routine run a", "cancelled"), ("follow", "running")])
+def test_ctrl_c_cancels_a_run_of_ones_own_but_not_one_that_is_followed(
+    model, desk, routines, words, left
+):
+    model.queue(Fault("stall"))
+    routines.add("a", "Go", cron=HOURLY)
+    leaving = threading.Event()
+    if words == "follow":
+        job = routines.run("a")
+        words += f" {job.thread}"
+        playing = threading.Thread(target=play, args=(desk, job.id, leaving))
+        playing.start()
+    with subprocess.Popen([*COMMAND, *words.split(), "--json"], stdout=subprocess.PIPE) as process:
+        assert json.loads(process.stdout.readline())["type"] == "run_started"
+        wait_until(lambda: model.requests)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(120) == 130
+        assert b"run_started" not in process.stdout.read()
+    assert statuses(routines, "a") == [left]
+    if left == "running":
+        routines.jobs.cancel(job.id)
+        playing.join()

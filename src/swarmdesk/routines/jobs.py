@@ -124,10 +124,9 @@ class Jobs:
             rows = connection.execute(query).all()
         return [_job(row) for row in rows]
 
-    def follow(self, job_id: str) -> Iterator[Event]:
+    def follow(self, job_id: str, *, after: int = 0) -> Iterator[Event]:
         """The job's events, past and to come, ending with one `run_finished`."""
-        job = self.get(job_id)
-        seen, ending = 0, None
+        seen, ending = after, None
         while True:
             job = self.get(job_id)
             ended = not job.open and (job.status != "running" or not self.is_live(job.thread))

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, Row, select
 from swarmdesk.core.errors import ConflictError, NotFoundError, ThreadBusyError, UsageError
 from swarmdesk.core.settings import zone_named
 from swarmdesk.routines.firing import add_routine_job
-from swarmdesk.routines.jobs import Job, Jobs, live_jobs, open_jobs, waiting_jobs
+from swarmdesk.routines.jobs import OPEN, Job, Jobs, live_jobs, open_jobs, waiting_jobs
 from swarmdesk.routines.notices import Notices
 from swarmdesk.routines.options import MAX_COST, MAX_STEPS, Home, checked_text, limits, run_options
 from swarmdesk.routines.triggers import Trigger, make_trigger
@@ -180,24 +180,26 @@ class Routines:
 
     def run(self, name: str) -> Job:
         """Hand the workers one run now, even of a paused routine."""
+        # A run that is held up, for want of a worker or of budget, becomes this one.
+        held_up = ("queued",) if self.workers() else OPEN
+        busy = ConflictError(
+            f"{name} has a run in progress. See `swarmdesk routine history {name}`."
+        )
         with self._database.write() as connection:
             row = _locked_row(connection, name)
             of_mail = row.trigger["kind"] == "mail"
             if not of_mail and waiting_jobs(connection, row.id):
                 raise ConflictError(f"{name} waits for your approval. See `swarmdesk approvals`.")
-            # A slot's run that has not begun, for want of a worker or of budget, becomes this one.
-            unbegun = jobs.update().where(
-                jobs.c.routine == row.id, jobs.c.status == "queued", jobs.c.cause != "mail"
+            if live_jobs(self._database, connection, row.id):
+                raise busy
+            adopt = jobs.update().where(
+                jobs.c.routine == row.id, jobs.c.status.in_(held_up), jobs.c.cause != "mail"
             )
-            adopt = unbegun.values(cause="manual", not_before=0, ticket=None)
+            adopt = adopt.values(cause="manual", status="queued", not_before=0, ticket=None)
             job_id = connection.scalar(adopt.returning(jobs.c.id))
             if job_id is None:
-                if live_jobs(self._database, connection, row.id) or (
-                    not of_mail and open_jobs(connection, row.id)
-                ):
-                    raise ConflictError(
-                        f"{name} has a run in progress. See `swarmdesk routine history {name}`."
-                    )
+                if not of_mail and open_jobs(connection, row.id):
+                    raise busy
                 job_id = add_routine_job(self._database, connection, row, "manual")
         return self.jobs.get(job_id)
 

@@ -1,11 +1,13 @@
 """Runs that workers carry out: listing, following and cancelling them."""
 
 import argparse
+import contextlib
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from swarmdesk.core import events
+from swarmdesk.core.errors import ConflictError
 from swarmdesk.core.text import one_line
 from swarmdesk.interfaces import console, plain
 from swarmdesk.interfaces.arguments import Commands, open_desk, turn_options
@@ -106,16 +108,25 @@ def follow(arguments: argparse.Namespace) -> int:
         raise
 
 
-def show_run(desk: "Desk", job: "Job", arguments: argparse.Namespace) -> int:
-    """Print a job as `run` would, and give the exit status."""
+def show_run(desk: "Desk", job: "Job", arguments: argparse.Namespace, *, own: bool = False) -> int:
+    """Print a job as `run` would, and give the exit status. Ctrl-C cancels one's `own`."""
     from swarmdesk.runtime.turn import Turn
 
-    routines, status = open_routines(desk), 1
-    for event in routines.jobs.follow(job.id):
-        if not isinstance(event, events.DecisionsNeeded):
-            plain.show(desk, Turn(job.thread, job.id), event, arguments.json)
-        if isinstance(event, events.RunFinished):
-            status = event.exit_status
+    routines, status, seen = open_routines(desk), None, 0
+    while status is None:
+        try:
+            for event in routines.jobs.follow(job.id, after=seen):
+                seen = event.seq
+                if not isinstance(event, events.DecisionsNeeded):
+                    plain.show(desk, Turn(job.thread, job.id), event, arguments.json)
+                if isinstance(event, events.RunFinished):
+                    status = event.exit_status
+        except KeyboardInterrupt:
+            if not own:
+                raise
+            own = False
+            with contextlib.suppress(ConflictError):  # It has just ended.
+                routines.jobs.cancel(job.id)
     told = (each for each in routines.notices.unseen() if each.thread == job.thread)
     routines.notices.mark_seen(each.id for each in told if each.kind != "paused")
     return status

@@ -1,11 +1,9 @@
 """`swarmdesk routine`."""
 
 import argparse
-import contextlib
 import threading
 from typing import TYPE_CHECKING
 
-from swarmdesk.core.errors import ConflictError
 from swarmdesk.interfaces import console
 from swarmdesk.interfaces.arguments import Commands, add_consent_options, open_desk
 from swarmdesk.interfaces.commands import jobs
@@ -109,14 +107,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.background:
         jobs.announce(routines, job, arguments)
         return 0
-    try:
-        if not routines.workers():
-            _play_here(desk, job)
-        return jobs.show_run(desk, job, arguments)
-    except KeyboardInterrupt:
-        with contextlib.suppress(ConflictError):
-            routines.jobs.cancel(job.id)
-        return jobs.show_run(desk, job, arguments)
+    if not routines.workers():
+        _play_here(desk, job)
+    return jobs.show_run(desk, job, arguments, own=True)
 
 
 def remove(arguments: argparse.Namespace) -> int:
