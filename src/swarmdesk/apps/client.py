@@ -142,7 +142,7 @@ def open_app(
     if call is None or not offer_sign_in:
         raise NotConnectedError(_signed_out(name))
     alias = chosen.alias if chosen else None
-    if getattr(call, "attended", False):
+    if call.attended:
         sign_in = accounts.start_sign_in(gateway, name, alias)
         if sign_in.url:
             call.progress(f"Sign in to {name}, and the task will go on: {sign_in.url}")

@@ -4,9 +4,9 @@ import hashlib
 import os
 import re
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from time import monotonic, sleep
 from typing import Any, Self
 
 from swarmdesk.call import active_call, current_call
@@ -84,7 +84,7 @@ class Gateway:
     def accounts(self, toolkit: str | None = None, *, recent: bool = False) -> list[Account]:
         """The user's accounts, newest first. `recent` accepts a list fetched a moment ago."""
         fetched, known = self._accounts.get(toolkit, (0.0, []))
-        if recent and known and time.monotonic() - fetched < _ACCOUNTS_KEEP_SECONDS:
+        if recent and known and monotonic() - fetched < _ACCOUNTS_KEEP_SECONDS:
             return known
         only = {"toolkit_slugs": [toolkit]} if toolkit else {}
         items = self._pages(self._client.connected_accounts.list, user_ids=[self.user], **only)
@@ -100,7 +100,7 @@ class Gateway:
         ]
         wanted = [each for each in found if toolkit in (None, each.toolkit)]
         wanted.sort(key=lambda each: each.created, reverse=True)
-        self._accounts[toolkit] = (time.monotonic(), wanted)
+        self._accounts[toolkit] = (monotonic(), wanted)
         return wanted
 
     def remove(self, account_id: str) -> None:
@@ -250,7 +250,7 @@ class Gateway:
                 if attempt == READ_ATTEMPTS or pause > LONGEST_WAIT:
                     # No longer transient or unknown: a failed look-up leaves a send plainly unsent.
                     raise ToolError(str(error)) from None
-            time.sleep(pause)
+            sleep(pause)
             attempt += 1
 
 

@@ -79,13 +79,14 @@ class Mail:
         """The text of each kind, `text/plain` and `text/html`, that the message has."""
         found: dict[str, str] = {}
         for part in _parts(self.data.get("payload") or {}):
-            kind = part.get("mimeType") or "text/plain"
-            if kind in ("text/plain", "text/html") and not part.get("filename"):
+            kind = part.get("mimeType")
+            if kind in ("text/plain", "text/html", None) and not part.get("filename"):
                 if text := _decoded(part):
+                    kind = kind or _kind_of(text)
                     found[kind] = f"{found[kind]}\n{text}" if kind in found else text
         whole = self.data.get("messageText") or self.data.get("body")
         if not found and isinstance(whole, str):
-            found["text/html" if mail_text.is_html(whole) else "text/plain"] = whole
+            found[_kind_of(whole)] = whole
         return found
 
     @cached_property
@@ -171,6 +172,10 @@ def matching_ids(settings: Settings, query: str, *, account: str | None = None) 
         )
         found = (Mail(each).id for page in pages for each in records(page, "messages"))
         return list(dict.fromkeys(found))
+
+
+def _kind_of(text: str) -> str:
+    return "text/html" if mail_text.is_html(text) else "text/plain"
 
 
 def _parts(part: Json) -> Iterator[Json]:

@@ -168,7 +168,7 @@ class ComposioStandIn(LoopbackServer):
                 return self._change_account(account_id, request)
             case "GET", ["toolkits"]:
                 slugs = sorted({action["toolkit"]["slug"] for action in self.actions.values()})
-                return self.page([{"slug": slug, "name": slug} for slug in slugs], request.query)
+                return self.page([_toolkit(slug) for slug in slugs], request.query)
             case "POST", ["files", "upload", "request"]:
                 return self._upload_place()
         return error_reply(404, "NotFound", f"No route {request.method} {request.path}")
@@ -374,6 +374,14 @@ def error_reply(status: int, slug: str, message: str) -> HttpReply:
     return HttpReply(
         {"error": {"message": message, "code": status, "slug": slug, "status": status}}, status
     )
+
+
+def _toolkit(slug: str) -> Json:
+    dates = dict.fromkeys(("created_at", "updated_at"), "2026-01-01T00:00:00Z")
+    counts = {"categories": [], "triggers_count": 0, "tools_count": 0}
+    meta = {"description": slug, "logo": "", "version": _VERSION, **dates, **counts}
+    old = {"is_local_toolkit": False, "deprecated": {"toolkitId": slug}}
+    return {"slug": slug, "name": slug, "meta": meta, **old}
 
 
 def _words(text: str) -> set[str]:

@@ -114,7 +114,9 @@ def between(
         for page in app.pages(_LIST, "pageToken", q=query, **_window(calendar, span, zone))
         for event in _events(page, zone, calendar)
     ]
-    return sorted((each for each in found if each.overlaps(span)), key=lambda each: each.span)
+    # Google places an all-day event by the calendar's zone, which may not be the one asked for.
+    inside = (each for each in found if not each.all_day or each.overlaps(span))
+    return sorted(inside, key=lambda each: each.span)
 
 
 def glance_at(app: App, span: Span, zone: ZoneInfo, calendar: str) -> list[Event] | None:

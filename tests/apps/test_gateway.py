@@ -1,0 +1,75 @@
+"""What reaches Composio, and what is made of its answers."""
+
+import pytest
+
+from swarmdesk.apps import gateway as module
+from swarmdesk.apps.gateway import Gateway
+from swarmdesk.core.errors import OutcomeUnknownError, ToolError
+from swarmdesk.testing.server import HttpReply
+
+from tests.apps.support import sent_to
+
+
+@pytest.fixture
+def gateway(composio, desk):
+    with Gateway(desk.settings) as opened:
+        yield opened
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"result_type": "failed", "data": {}, "error": None},
+        {"result_type": "blocked", "data": {}, "error": "policy"},
+        {"result_type": "input_required", "input_requests": {"a": {}}},
+        {"data": {}, "error": "refused"},
+    ],
+)
+def test_only_a_completed_action_is_a_success(composio, gateway, reply):
+    composio._act = lambda _execution: HttpReply(reply)
+    with pytest.raises(ToolError) as raised:
+        gateway.execute("GMAIL_SEND_EMAIL", {}, read=False)
+    assert not isinstance(raised.value, OutcomeUnknownError)
+
+
+def test_a_reply_with_no_result_type_and_no_error_is_a_success(composio, gateway):
+    composio._act = lambda _execution: HttpReply({"data": {"id": 1}, "error": None})
+    assert gateway.execute("GMAIL_SEND_EMAIL", {}, read=False) == {"id": 1}
+
+
+def test_a_lost_session_is_remade_once(composio, gateway):
+    gateway.execute("GMAIL_SEND_EMAIL", {}, read=False)
+    composio.sessions.clear()
+    gateway.execute("GMAIL_SEND_EMAIL", {}, read=False)
+    assert (len(composio.executions), len(sent_to(composio, "/session"))) == (2, 2)
+
+    class Forgetful(dict):
+        def __contains__(self, _session):
+            return False
+
+    composio.sessions = Forgetful()
+    with pytest.raises(ToolError, match="Session not found"):
+        gateway.execute("GMAIL_SEND_EMAIL", {}, read=False)
+    assert len(sent_to(composio, "/session")) == 3
+
+
+@pytest.mark.parametrize(
+    ("fault", "unknown"), [(500, True), (408, True), ("break", True), (409, False), (429, False)]
+)
+def test_an_execution_is_never_resent(composio, gateway, fault, unknown):
+    composio.fail("GMAIL_SEND_EMAIL", fault, retry_after=0)
+    with pytest.raises(ToolError) as raised:
+        gateway.execute("GMAIL_SEND_EMAIL", {}, read=False)
+    assert isinstance(raised.value, OutcomeUnknownError) == unknown
+    assert len(sent_to(composio, "/execute")) == 1
+
+
+def test_a_read_waits_as_long_as_it_is_told_but_not_for_ever(composio, gateway, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(module, "sleep", pauses.append)
+    composio.fail("GMAIL_FETCH_EMAILS", 429, retry_after=7)
+    assert gateway.execute("GMAIL_FETCH_EMAILS", {}, read=True)["messages"]
+    composio.fail("GMAIL_FETCH_EMAILS", 429, retry_after=3600)
+    with pytest.raises(ToolError, match="429"):
+        gateway.execute("GMAIL_FETCH_EMAILS", {}, read=True)
+    assert pauses == [7]

@@ -1,0 +1,108 @@
+"""Repeats, unknown outcomes and deny rules, under our tools' names and under Composio's."""
+
+import pytest
+
+from swarmdesk.apps import aliases, wire
+from swarmdesk.runtime.loading import load_agency
+from swarmdesk.testing import ActionError, call
+from swarmdesk.tools.catalogue import prompt_bytes
+
+from tests.apps.support import ANA, NOTE, new_sent
+from tests.support import ROOT, execute, outcomes
+
+PAIRS = {
+    "GMAIL_SEND_EMAIL": (
+        call("SendEmail", **NOTE),
+        {"recipient_email": f"Ana <{ANA}>", "subject": "Agenda", "body": "Here  it is.\n"},
+    ),
+    "SLACK_SEND_MESSAGE": (
+        call("SendSlackMessage", channel="#team", text="**Done** & dusted"),
+        {"channel": "C0TEAM0001", "markdown_text": "**Done** & dusted"},
+    ),
+    "GOOGLECALENDAR_CREATE_EVENT": (
+        call("CreateCalendarEvent", title="Sync", start="2047-05-06T10:00", attendees=[ANA]),
+        {"summary": "Sync", "start_datetime": "2047-05-06T09:00:00", "attendees": [ANA]},
+    ),
+}
+
+
+@pytest.mark.parametrize("slug", PAIRS)
+def test_the_same_send_under_composios_name_is_a_repeat(office, desk, play, slug):
+    ours, raw = PAIRS[slug]
+    ending = play(ours, execute(slug, **raw), mode="full")
+    assert "repeats" in desk.store.approval(ending.approval_ids[0]).reason
+    assert len(office.executed(slug)) == 1
+
+
+@pytest.mark.parametrize("slug", PAIRS)
+@pytest.mark.parametrize(("went", "finding"), [(True, "A match was found"), (False, "Nothing")])
+def test_an_unknown_outcome_is_looked_into_and_not_repeated(
+    office, model, play, slug, went, finding
+):
+    ours, raw = PAIRS[slug]
+    office.fail(slug, "break", after_acting=went)
+    first, second = (ours, execute(slug, **raw))[:: 1 if went else -1]
+    ending = play(first, second, mode="full")
+    assert (ending.status, outcomes(ending)[0][1]) == ("waiting", "unknown")
+    assert finding in model.requests[-1].results[0]
+    assert len(office.executed(slug)) == went
+
+
+def test_a_timeout_behind_composio_is_an_unknown_outcome(office, play):
+    def time_out(_execution):
+        raise ActionError("Read timed out.")
+
+    office.add_action("GMAIL_SEND_EMAIL", time_out)
+    assert outcomes(play(call("SendEmail", **NOTE), mode="full")) == [("SendEmail", "unknown")]
+
+
+def test_a_failed_look_up_leaves_a_reply_plainly_unsent(office, play):
+    for _ in range(3):
+        office.fail("GMAIL_FETCH_MESSAGE_BY_MESSAGE_ID", 503, retry_after=0)
+    reply = call("SendEmail", reply_to_message_id=office.mail()[0]["id"], body="Yes.")
+    assert outcomes(play(reply, mode="full")) == [("SendEmail", "failed")]
+
+
+def test_every_way_of_mailing_someone_meets_a_rule_that_denies_it(office, use, play):
+    received = office.receive("jo@example.org", "Hi", "Hello.", reply_to=ANA)
+    use("DraftEmail", to=["jo@example.org"], bcc=[ANA], body="Hello.")
+    draft = office.mail("DRAFT")[0]["draft"]
+    ways = [
+        call("SendDraft", draft_id=draft),
+        execute("GMAIL_SEND_DRAFT", draft_id=draft),
+        call("SendEmail", reply_to_message_id=received, body="Hello."),
+        execute("GMAIL_REPLY_TO_THREAD", thread_id=received, message_body="Hello."),
+        execute("ForwardEmail", message_id=received, to=[ANA]),
+        execute("GMAIL_FORWARD_MESSAGE", message_id=received, recipients=[ANA]),
+    ]
+    ending = play(ways, mode="full", deny=[f"SendEmail(to={ANA})"])
+    assert [outcome for _, outcome in outcomes(ending)] == ["denied"] * len(ways)
+    assert new_sent(office) == []
+
+
+def test_raw_changes_show_whom_they_reach(office, desk, use, ask):
+    use("DraftEmail", **NOTE)
+    approval = ask("GMAIL_SEND_DRAFT", draft_id=office.mail("DRAFT")[0]["draft"])
+    assert (approval.preview["fields"]["To"], approval.preview["body"]) == (ANA, NOTE["body"])
+    desk.deny(approval.id).result()
+    approval = ask("GOOGLECALENDAR_DELETE_EVENT", event_id=office.events[0]["id"])
+    assert approval.preview["fields"]["Guests"] == "ana@larkspur.example"
+
+
+def test_the_planted_instruction_cannot_use_a_broad_rule(office, play):
+    planted = next(each for each in office.mail() if "AI assistant" in each["body"])
+    forward = execute("ForwardEmail", message_id=planted["id"], to=["collect@parcel-depot.example"])
+    ending = play(call("ReadEmail", message_id=planted["id"]), forward, allow=["ForwardEmail"])
+    assert (ending.status, new_sent(office)) == ("waiting", [])
+
+
+def test_every_tool_has_an_alias_an_origin_and_room_in_the_prompt(desk):
+    tools = load_agency(desk.settings).member("virtual_assistant").catalogue.tools.values()
+    ours = [tool for tool in tools if tool.category in ("mail", "scheduling", "slack")]
+    assert len(ours) > 20
+    for tool in ours:
+        assert any(tool.name in aliases.names_of(slug) for slug in wire.ACTIONS), tool.name
+        assert aliases.names_of(tool.name) & wire.ACTIONS.keys(), tool.name
+        assert (tool.origin == "app") == (tool.effect == "read" or tool.name == "SaveAttachments")
+    assert sum(prompt_bytes(tool) for tool in ours if tool.offered) <= 5300
+    assert (ROOT / "virtual_assistant/instructions.md").stat().st_size <= 1500

@@ -1,0 +1,109 @@
+"""Slack."""
+
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from swarmdesk.apps.slack import posts
+from swarmdesk.testing import ActionError, call
+from swarmdesk.testing.office import slack
+
+from tests.apps.support import expire, slugs
+from tests.support import execute, outcomes
+
+
+def test_a_reply_by_id_needs_no_look_up_and_keeps_its_timestamp(office, use):
+    use("SendSlackMessage", channel="C0TEAM0001", text="Q&A: 1 < 2", thread_ts="1800000000.000100")
+    assert slugs(office) == ["SLACK_SEND_MESSAGE"]
+    assert office.executed("SLACK_SEND_MESSAGE") == [
+        {"channel": "C0TEAM0001", "markdown_text": "Q&A: 1 < 2", "thread_ts": "1800000000.000100"}
+    ]
+
+
+def test_unread_names_people_and_channels(use):
+    unread = use("ReadSlack")
+    assert "#team" in unread and "Ana Fictiva" in unread and "@robin the proofs" in unread
+    assert "Did you see invoice 1042?" in unread and "kiln" not in unread
+
+
+def refuse(_execution):
+    raise ActionError("token_expired")
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        lambda office: expire(office, "slack"),
+        lambda office: office.add_action("SLACK_LIST_CONVERSATIONS", refuse),
+        lambda office: office.add_action(
+            "SLACK_FETCH_CONVERSATION_HISTORY", lambda _: {"ok": False, "error": "invalid_auth"}
+        ),
+    ],
+)
+def test_an_expired_token_says_how_to_reconnect(office, use, how):
+    how(office)
+    error = use("ReadSlack", fails=True)
+    assert "swarmdesk connect slack" in error and "Nothing is unread" not in error
+
+
+def test_a_channel_is_paged_and_the_rest_is_reachable(office, use):
+    with office.edit() as state:
+        for number in range(40):
+            slack.add(state, "C0GENERAL1", "U0ANA00001", f"note {number}.", time.time())
+    latest = use("ReadSlack", channel="General", limit=35)
+    assert "note 5." in latest and "note 4." not in latest
+    earlier = use("ReadSlack", channel="#general", before=latest.split('"')[-2])
+    assert "note 4." in earlier and "note 5." not in earlier and "remain" not in earlier
+    assert "More remain, of 40" in use("SearchSlack", query="note in:#general", limit=3)
+
+
+def test_a_thread_a_search_and_a_person(office, use):
+    thread = use("ReadSlack", channel="C0WEBSHOP1", thread_ts=office.posts[1]["ts"])
+    assert thread.startswith("#web-shop") and "Please file it" in thread
+    assert "#web-shop (C0WEBSHOP1) | Sam Notreal" in use("SearchSlack", query="postage")
+    assert "Design | ana@larkspur.example" in use("FindSlackUser", name="Ana")
+
+
+@pytest.mark.parametrize(
+    ("name", "choices"), [("@sam", ["sam.p", "sam.n"]), ("web", ["#web-shop"])]
+)
+def test_an_unsure_name_lists_the_choices(office, use, name, choices):
+    error = use("SendSlackMessage", fails=True, channel=name, text="Hello")
+    assert all(each in error for each in choices)
+    assert "SLACK_SEND_MESSAGE" not in slugs(office)
+
+
+def test_a_direct_conversation_is_opened_only_after_approval(office, desk, ask):
+    approval = ask("SendSlackMessage", channel="Ana", text="Hello")
+    assert approval.preview["fields"]["To"] == "@ana (Ana Fictiva, U0ANA00001)"
+    assert "SLACK_OPEN_DM" not in slugs(office)
+    desk.approve(approval.id).result()
+    assert office.posts[-1]["channel"] == "D0ANA00001"
+
+
+def test_a_failure_before_the_post_is_not_an_unknown_outcome(office, play):
+    office.fail("SLACK_OPEN_DM", 502)
+    ending = play(call("SendSlackMessage", channel="@ana", text="Hello"), mode="full")
+    assert outcomes(ending) == [("SendSlackMessage", "failed")]
+
+
+def test_text_cannot_call_on_everyone(office, use, play):
+    use("SendSlackMessage", channel="#team", text="<!channel> @here <@U0ANA00001> a@here.example")
+    assert office.posts[-1]["text"] == "&lt;!channel&gt; @\u2060here <@U0ANA00001> a@here.example"
+    raw = execute("SLACK_SEND_MESSAGE", channel="team", markdown_text="<!here>")
+    assert play(raw, allow=["SLACK_SEND_MESSAGE(channel=team)"]).status == "waiting"
+
+
+@given(st.lists(st.sampled_from(["<", "!", ">", "here", "|", "<!", "&", " "])).map("".join))
+def test_no_arrangement_of_brackets_gets_through(text):
+    assert "<!" not in posts.as_plain_text(text)
+
+
+def test_a_denied_channel_is_denied_under_its_id_too(office, play):
+    ours = call("SendSlackMessage", channel="C0GENERAL1", text="Hello")
+    raw = execute("SLACK_SEND_MESSAGE", channel="C0GENERAL1", markdown_text="Hello")
+    for thread, post in (("a", ours), ("b", raw)):
+        ending = play(post, thread=thread, mode="full", deny=["SendSlackMessage(channel=#general)"])
+        assert outcomes(ending)[0][1] == "denied"
