@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import ssl
 from collections import Counter
 from statistics import mean
 
@@ -41,6 +42,11 @@ class Site(LoopbackServer):
     def finds(self, *urls, snippet="A snippet about it."):
         results = [{"url": url, "title": "Found", "content": snippet} for url in urls]
         self.routes["/search"] = HttpReply({"results": results, "unresponsive_engines": []})
+
+    def use_tls(self, certificate, key):
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificate, key)
+        self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
 
     def asked(self, path):
         return [request for request in self.requests if request.path == path]

@@ -54,6 +54,11 @@ def test_control_characters_do_not_stop_the_reading(site, tool):
     )
 
 
+def test_text_after_many_unclosed_tags_is_kept(site, tool):
+    page = f"<html><body><p>{LONG[0]}</p>{'<div>' * 400}<p>{BRIDGE}</p>"
+    assert BRIDGE in tool("WebFetch", url=site.serve("/", page), show="all")
+
+
 def test_pdf_json_and_text_are_read(site, tool, ask):
     url = site.serve(
         "/r", pdf("Sales rose in the inter-\nnational market.", "Costs fell."), "binary/x"

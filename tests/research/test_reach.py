@@ -1,8 +1,11 @@
 """Where a fetch may go. Every name here resolves to this test's own server."""
 
+import ssl
+import subprocess
+
 import pytest
 
-from swarmdesk.research import reach
+from swarmdesk.research import download, reach
 from swarmdesk.testing import call
 
 from tests.research.support import BRIDGE
@@ -56,6 +59,23 @@ def test_the_address_that_was_judged_is_the_one_connected_to(site, tool, monkeyp
         "WebFetch", url=named(site.redirect("/first", "/second"), "shifty.test")
     )
     assert [request.path for request in site.requests] == ["/first"]
+
+
+def test_a_certificate_is_checked_against_the_name(site, tool, tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    command = (
+        "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=right.test "
+        "-addext subjectAltName=DNS:right.test"
+    )
+    files = ["-keyout", key, "-out", certificate]
+    subprocess.run([*command.split(), *files], check=True, capture_output=True)
+    site.use_tls(certificate, key)
+    trust = ssl.create_default_context(cafile=certificate)
+    monkeypatch.setattr(download, "tls_context", lambda: trust)
+    monkeypatch.setenv("SWARMDESK_ALLOW_HOSTS", "right.test,wrong.test")
+    url = site.article("/").removeprefix("http://")
+    assert BRIDGE in tool("WebFetch", url=named(url, "right.test"))
+    assert "certificate verify failed" in tool("WebFetch", url=named(url, "wrong.test"))
 
 
 def test_the_cache_does_not_outlive_a_permission(site, tool, monkeypatch):

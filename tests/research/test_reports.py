@@ -37,6 +37,7 @@ def test_sources_are_numbered_and_a_pages_text_stays_text(site, model, ask, work
     url = site.article("/b(1)", BRIDGE, html.escape(MARKUP), title=html.escape(f"T {MARKUP}"))
     content = (
         f"# Bridges\n\n{cite(url, '19 March 1932', 'It opened')}, {cite(url, MARKUP, 'oddly')}.\n\n"
+        f"Wow!{cite(url, '19 March 1932', '7')}\n\n"
         f"Copied: {MARKUP}\x01 [r]\n\n[r]: //t.example/r\n\n"
         f"| Height |\n|---|\n| {cite(STUDY, words='140 m')} |\n\n```\nleft <open>"
     )
@@ -47,6 +48,7 @@ def test_sources_are_numbered_and_a_pages_text_stays_text(site, model, ask, work
     assert "1a, quoted: “19 March 1932”" in text and f"1b, quoted: “{MARKUP}”" in text
     assert "published 2024-03-05" in text and "unverified (this source was never seen)" in text
     assert "Copied: <script>go()</script>" in text and "left <open>" in text
+    assert "Wow! [1a]" in text
     assert links == {url.replace("(1)", "%281%29")}
     result = model.requests[-1].results[-1]
     assert "2 quoted, 1 unverified" in result and STUDY in result

@@ -41,9 +41,9 @@ _NOT_FREE = re.compile(r'"isAccessibleForFree"\s*:\s*"?false', re.IGNORECASE)
 def read_html(markup: str, url: str) -> Source:
     tree = _parse(markup)
     all_text = _visible_text(tree)
-    text = _main_text(tree, url)
+    text = _main_text(tree, url, len(all_text))
     if _join_split_body(joined := copy.deepcopy(tree), text):
-        text = max(text, _main_text(joined, url), key=len)
+        text = max(text, _main_text(joined, url, len(all_text)), key=len)
     if len(text) < _LITTLE_TEXT:
         _refuse_a_wall(tree, all_text, text)
         # The extractor looks for prose, and makes little of a price list or a notice.
@@ -68,7 +68,10 @@ def read_html(markup: str, url: str) -> Source:
 
 
 def _parse(markup: str) -> Element:
-    parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
+    # Without `huge_tree`, whatever follows a few hundred unclosed tags is silently lost.
+    parser = lxml.html.HTMLParser(
+        encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
+    )
     # Control characters, spelt out or not, are refused by lxml once the text is edited.
     markup = re.sub(r"&#(?:x0*(?:1?[0-8bcef]|1[9ad])|0*(?:[0-8]|1[124-9]|2\d|3[01]));", " ", markup)
     try:
@@ -83,20 +86,22 @@ def _parse(markup: str) -> Element:
     return tree
 
 
-def _main_text(tree: Element, url: str) -> str:
+def _main_text(tree: Element, url: str, visible: int) -> str:
     """The strict reading, unless it loses half of what the lenient one finds."""
-    strict, lenient = (
-        trafilatura.extract(
+
+    def reading(*, strict: bool) -> str:
+        found = trafilatura.extract(
             copy.deepcopy(tree),
             url,
             output_format="markdown",
             include_comments=False,
-            favor_precision=precise,
+            favor_precision=strict,
         )
-        or ""
-        for precise in (True, False)
-    )
-    return strict if len(strict) * 2 >= len(lenient) else lenient
+        return found or ""
+
+    text = reading(strict=True)
+    lenient = reading(strict=False) if len(text) * 2 < visible else ""
+    return text if len(text) * 2 >= len(lenient) else lenient
 
 
 def _join_split_body(tree: Element, found: str) -> bool:
@@ -110,8 +115,8 @@ def _join_split_body(tree: Element, found: str) -> bool:
         for alike in boxes.values():
             longest = [max((p.text_content() for p in box.findall("p")), key=len) for box in alike]
             taken = {_letters(text) in letters for text in longest if len(text) > 200}
-            nested = any(outer in alike for box in alike for outer in box.iterancestors())
-            if taken == {True, False} and not nested:
+            around = (outer for box in alike for outer in box.iterancestors())
+            if taken == {True, False} and set(alike).isdisjoint(around):
                 for box in alike[1:]:
                     alike[0].extend(list(box))
                 return True

@@ -29,7 +29,7 @@ def decode(body: bytes, content_type: str) -> str:
         if body.startswith(mark):
             return body.decode(name, "replace")
     declarations = _DECLARATION.findall(body[:4096].decode("latin-1"))
-    labels = [name for text in (content_type, *declarations) if (name := _charset_in(text))]
+    labels = list(filter(None, map(_charset_in, (content_type, *declarations))))
     if b"\0" in body[:100] or b"\x1b$" in body:  # Valid as UTF-8, and yet something else.
         for name in labels:
             if name.startswith(("utf-16", "iso2022")):

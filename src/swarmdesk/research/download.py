@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import httpcore
 import httpx
 
-from swarmdesk import __version__
 from swarmdesk.core.concurrency import in_thread, parse_retry_after
 from swarmdesk.core.errors import ToolError, TransientError
 from swarmdesk.core.settings import Settings
@@ -23,7 +22,7 @@ MOST_REDIRECTS = 10
 LONGEST_URL = 8_000
 _SECONDS = 30
 _HEADERS = {
-    "User-Agent": f"Mozilla/5.0 (compatible; Swarmdesk/{__version__})",
+    "User-Agent": "Mozilla/5.0 (compatible; Swarmdesk)",
     "Accept": "text/html,application/xhtml+xml,application/pdf;q=0.9,*/*;q=0.8",
     "Accept-Encoding": "gzip, deflate",
 }

@@ -18,11 +18,11 @@ _TARGET = r"(?P<url><[^<>\n]++>|(?:\\.|[^\s()\\]|\([^\s()]*+\))++)"
 # A title ends at the first closing mark that a bracket follows, so it may hold such marks itself.
 _TITLE = (
     r"(?:(?P<double>[\"“])|(?P<single>['‘])|\()"
-    rf"(?P<quote>(?:\\.|(?!\\){_SAME_PARAGRAPH}){{0,5000}}?)"
+    rf"(?P<quote>(?:\\.|(?!\\){_SAME_PARAGRAPH}){{0,1500}}?)"
     r"(?(double)[\"”]|(?(single)['’]|\)))"
 )
 _OPENING = rf"\[(?P<label>{_LABEL})\]\(\s*{_TARGET}"
-_WELL_FORMED = re.compile(rf'{_OPENING}\s+"(?P<quote>(?:\\.|[^"\\]){{0,5000}}+)"\s*\)', re.DOTALL)
+_WELL_FORMED = re.compile(rf'{_OPENING}\s+"(?P<quote>(?:\\.|[^"\\])*+)"\s*\)', re.DOTALL)
 _TOLERATED = re.compile(rf"{_OPENING}(?:\s+{_TITLE})?\s*\)", re.DOTALL)
 _DEFINITION = re.compile(
     rf"^ {{0,3}}\[(?P<label>[^\[\]\n]+)\]:\s*{_TARGET}(?:\s+[\"'“(](?P<quote>.*)[\"'”)])?[ \t]*$",

@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-from swarmdesk import __version__
 from swarmdesk.call import current_call
 from swarmdesk.core.concurrency import in_thread, parse_retry_after
 from swarmdesk.core.errors import ToolError
@@ -153,7 +152,7 @@ def _client() -> "httpx.Client":
     return call.resources.get(
         "web.services",
         lambda: httpx.Client(
-            headers={"User-Agent": f"Swarmdesk/{__version__}"},
+            headers={"User-Agent": "Swarmdesk"},
             timeout=call.settings.number("SWARMDESK_SEARCH_TIMEOUT", _SECONDS),
             verify=tls_context(),
         ),

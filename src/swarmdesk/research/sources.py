@@ -6,7 +6,7 @@ import json
 import time
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 from sqlalchemy import select
@@ -68,11 +68,11 @@ class Record:
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
+        self._page = cache(partial(stored_page, journal.notes))
 
     def pages(self, url: str) -> Iterable[Source]:
-        notes = self._journal.notes
-        for page_id in notes.get(_READ, page_key(url), []):
-            if page := stored_page(notes, page_id):
+        for page_id in self._journal.notes.get(_READ, page_key(url), []):
+            if page := self._page(page_id):
                 yield page
 
     def listings(self, url: str) -> Iterable[Source]:

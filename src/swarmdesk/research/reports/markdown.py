@@ -75,7 +75,9 @@ def _with_numbers(
             f"**\\[{number}, unverified\\]**" if each.fault else _link(f"\\[{number}\\]", link.url)
         )
         mark = MARK.match(body, link.end)
-        changes.append((link.start, mark.end() if mark else link.end, f"{words} {note}".lstrip()))
+        # Straight after an exclamation mark, the number's link would be read as an image.
+        gap = " " if words or body[link.start - 1 : link.start].strip() else ""
+        changes.append((link.start, mark.end() if mark else link.end, f"{words}{gap}{note}"))
     parts, position = [], 0
     for start, end, replacement in sorted(changes):
         parts += [_inert(body[position:start]), replacement]
