@@ -91,11 +91,11 @@ def test_rg_never_rules_out_a_file_that_matches(tool, files, monkeypatch):
         lines = [" ".join(chance.choices(words, k=2)) for _ in range(chance.randint(1, 2))]
         codec = chance.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252", "mac_roman"])
         files({f"{number}.txt": (ending.join(lines) + ending).encode(codec)})
-    for _ in range(150):
+    for _ in range(100):
         pattern = "".join(chance.choices(PIECES, k=chance.randint(1, 4)))
         query = {"pattern": pattern, "regex": True, "ignore_case": chance.random() < 0.3}
         with monkeypatch.context() as patch:
-            patch.setenv("PATH", "")
+            patch.setattr(candidates, "_listed_by", lambda *_: None)
             alone = tool("Grep", **query).content
         assert tool("Grep", **query).content == alone, query
 

@@ -99,6 +99,13 @@ def test_deleting_the_thread_does_not_clear_what_it_wrote(agent, index, files, d
     assert index() == ""
 
 
+def test_what_is_learnt_in_practice_does_not_hold_for_real(model, index, cli):
+    model.queue(call("SaveMemory", key="boss", value="Ana."), "Done.")
+    assert cli("run", "Go", "--practice").status == 0
+    assert cli("memory", "show", "boss").out == "Ana.\n"
+    assert index() == ""
+
+
 def test_the_users_own_edits_need_no_confirming(agent, index, by_hand):
     by_hand("home", "Lisbon.")
     assert "Lisbon." in index()

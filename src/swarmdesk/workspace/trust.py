@@ -5,6 +5,7 @@ thread that has read outside content was running. That is told by the inode's ch
 a program cannot set.
 """
 
+import contextlib
 import os
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ _CUT_OFF_SECONDS = 3600
 class MemoryTrust:
     def __init__(self, settings: Settings, store: Store) -> None:
         self.folder = settings.workspace / FOLDER
+        self._settings = settings
         self._store = store
         self._notes = store.shared_notes
 
@@ -82,19 +84,28 @@ class MemoryTrust:
         """Whether a thread that has read outside content may have been at work at that moment."""
         if moment <= self._notes.get("store", "thread_deleted", 0):
             return True
-        overlapping = select(runs.c.thread, runs.c.finished).where(
-            runs.c.created <= moment, or_(runs.c.finished.is_(None), runs.c.finished >= moment)
-        )
-        with self._store.database.read() as connection:
-            found = connection.execute(overlapping).all()
-        return any(
-            self._store.notes(thread).get(MARKS, "outside")
-            and (finished or self._was_active(thread, moment))
-            for thread, finished in found
-        )
+        threads = _at_work(self._store, moment)
+        if any(self._store.notes(thread).get(MARKS, "outside") for thread in threads):
+            return True
+        # The practice office shares the workspace, but what is learnt there must not hold for real.
+        practice = self._settings.with_overrides({"SWARMDESK_PRACTICE": "1"})
+        if self._settings.practice or not practice.state_folder.is_dir():
+            return False
+        with contextlib.closing(Store(practice)) as store:
+            return bool(_at_work(store, moment))
 
-    def _was_active(self, thread: str, moment: float) -> bool:
-        """For a run that has not finished: it may have been waiting, or dead, for days."""
-        record = self._store.thread(thread)
-        grace = _CUT_OFF_SECONDS if record.status == "interrupted" else 0
-        return record.status == "running" or moment <= record.updated + grace
+
+def _at_work(store: Store, moment: float) -> list[str]:
+    overlapping = select(runs.c.thread, runs.c.finished).where(
+        runs.c.created <= moment, or_(runs.c.finished.is_(None), runs.c.finished >= moment)
+    )
+    with store.database.read() as connection:
+        found = connection.execute(overlapping).all()
+    return [thread for thread, finished in found if finished or _was_active(store, thread, moment)]
+
+
+def _was_active(store: Store, thread: str, moment: float) -> bool:
+    """For a run that has not finished: it may have been waiting, or dead, for days."""
+    record = store.thread(thread)
+    grace = _CUT_OFF_SECONDS if record.status == "interrupted" else 0
+    return record.status == "running" or moment <= record.updated + grace
