@@ -7,7 +7,7 @@ from swarmdesk import Intent, ToolResult
 
 class RunPython(BaseTool):
     """Run Python in the workspace, offline. State lasts this turn.
-    For bulk jobs, call_tool(name, **args) gives any tool's data."""
+    For bulk jobs, call_tool(name, **args) in the script gives any tool's data."""
 
     code: str
     timeout: float = Field(120, gt=0)

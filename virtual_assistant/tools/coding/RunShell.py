@@ -5,7 +5,7 @@ from swarmdesk import Intent, ToolResult, code
 
 
 class RunShell(BaseTool):
-    """Run bash in the workspace. Timeout in seconds. No network unless set."""
+    """Run bash in the workspace. Timeout in seconds. Offline unless network is true."""
 
     command: str
     timeout: float = Field(120, gt=0)
