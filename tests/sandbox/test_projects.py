@@ -44,7 +44,7 @@ def test_a_download_asks_even_in_auto_mode(model, desk):
 
 
 @pytest.mark.slow
-def test_uv_is_installed_on_the_first_need(desk, home, tmp_path, monkeypatch):
+def test_uv_is_installed_on_the_first_need(desk, home, monkeypatch):
     is_binary = uv._is_binary
     monkeypatch.setattr(uv, "_is_binary", lambda path: home in path.parents and is_binary(path))
     turn = desk.run_tool("Uv", {"uv_command": "--version"})

@@ -3,6 +3,7 @@
 import pytest
 
 from swarmdesk import Desk
+from swarmdesk.core.config_files import update_env
 from swarmdesk.testing import call
 
 from tests.sandbox.support import git, needs_bubblewrap, repository, shell
@@ -130,8 +131,6 @@ def test_a_file_that_the_policy_let_through_stays(model, agency):
 
 
 def test_an_interpreter_does_not_see_keys_that_were_saved_while_it_lived(model, agency):
-    from swarmdesk.core.config_files import update_env
-
     def save_a_key(_request):
         update_env(agency.folder / ".env", {"SHOP_NAME": "corner shop"})
         return call("RunPython", code="print(open('.env').read())")

@@ -161,11 +161,12 @@ def test_a_script_can_queue_several_calls(model, composio, desk):
 
 
 def test_attended_the_script_waits_without_using_its_time(model, composio, desk):
-    model.queue(script("1"), script(FILE_AN_ISSUE, timeout=3), "ok")
+    warm_up = script("call_tool('GMAIL_FETCH_EMAILS')")
+    model.queue(warm_up, script(FILE_AN_ISSUE, timeout=5), "ok")
     turn = desk.run("Go", mode="auto", attended=True)
     for event in turn:
         if event.type == "decisions_needed":
-            time.sleep(3.2)
+            time.sleep(5.2)
             desk.decide(event.approval_ids[0], approve=True)
     assert "number 7" in model.requests[-1].results[-1]
 

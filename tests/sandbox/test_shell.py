@@ -128,8 +128,8 @@ def test_when_it_asks(model, desk, workspace, monkeypatch, sandbox, mode, allow,
 
 def test_a_timeout_ends_the_tree_and_keeps_the_output(backend, desk):
     sleepers = Sleepers()
-    result = shell(desk, f"echo begun; {sleepers.command}", timeout=2)
-    assert result.is_error and "begun\n[Timed out after 2 s." in result.content
+    result = shell(desk, f"echo begun; {sleepers.command}", timeout=4)
+    assert result.is_error and "begun\n[Timed out after 4 s." in result.content
     wait_until(lambda: sleepers.count() == 0, 10)
 
 

@@ -42,10 +42,10 @@ class Protection:
     def mounts(self, visible: Sequence[Mount]) -> list[Mount]:
         """`visible`, with the mounts that protect what lies in them, in the order to make them."""
         mounts = {mount.target: mount for mount in visible}
+        hidden = {path: access for path, access in self._rules.items() if access == "hidden"}
         for outer in visible:
-            for path, access in self._rules.items():
-                applies = outer.access == "write" or access == "hidden"
-                if applies and path.is_relative_to(outer.source):
+            for path, access in (self._rules if outer.access == "write" else hidden).items():
+                if path.is_relative_to(outer.source):
                     target = outer.target / path.relative_to(outer.source)
                     if target not in mounts or access != "write":
                         mounts[target] = Mount(path, target, access, outer.access == "write")
