@@ -3,8 +3,7 @@ import json
 import pytest
 
 import swarmdesk
-from swarmdesk.testing import call
-from swarmdesk.testing.tools import run_tool
+from swarmdesk.testing import call, run_tool
 
 from tests.support import execute, outcomes
 from tests.tools.support import TOOLS

@@ -54,6 +54,7 @@ def test_each_broken_file_is_named_with_its_line_and_the_others_load(small, cli,
     assert len(small.errors) == len(BROKEN)
     tried = cli("tool", "run", "Missing", "--agency", small.folder)
     assert tried.status == 1 and "missing.py, line 2: ModuleNotFoundError" in tried.out
+    assert "syntax.py, line 4" in tried.err
 
 
 def test_a_file_added_changed_or_removed_counts_from_the_next_message(small, model):

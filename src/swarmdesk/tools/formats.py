@@ -13,7 +13,6 @@ from swarmdesk.core.effects import Intent
 from swarmdesk.core.errors import UsageError
 from swarmdesk.tools import schemas, stock
 from swarmdesk.tools.functions import checked_options, from_function
-from swarmdesk.tools.signatures import read_docstring
 from swarmdesk.tools.spec import Arguments, ToolSpec
 
 
@@ -48,9 +47,6 @@ def _from_class(tool: Any, place: dict[str, Any]) -> ToolSpec:
     config = tool.ToolConfig
     schema = tool.model_json_schema()
     parameters = schemas.for_model(schema)
-    docstring = read_docstring(tool.__doc__)
-    for name, text in docstring.arguments.items():
-        parameters["properties"].get(name, {}).setdefault("description", text)
     by_name = tool.model_config.get("validate_by_name") or tool.model_config.get("populate_by_name")
     known = {**parameters["properties"], **(tool.model_fields if by_name else {})}
 
@@ -79,7 +75,7 @@ def _from_class(tool: Any, place: dict[str, Any]) -> ToolSpec:
 
     return ToolSpec(
         name=tool.__name__,
-        description=docstring.description,
+        description=inspect.cleandoc(tool.__doc__ or ""),
         parameters=parameters,
         validate=validate,
         invoke=invoke,

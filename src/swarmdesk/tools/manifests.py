@@ -1,5 +1,6 @@
 """Reading JSON and YAML files as people's editors save them."""
 
+import contextlib
 import json
 import re
 from functools import cache
@@ -44,6 +45,10 @@ def parse_json(text: str) -> Any:
         return match.group(1) or "\n" * match.group().count("\n")
 
     try:
+        with contextlib.suppress(
+            json.JSONDecodeError
+        ):  # Most files need no tidying, which is slow.
+            return json.loads(text, object_pairs_hook=unique)
         bare = _LAST_COMMA.sub(blank, _COMMENT.sub(blank, text))
         return json.loads(bare, strict=False, object_pairs_hook=unique)
     except json.JSONDecodeError as error:
@@ -66,8 +71,11 @@ def parse_yaml(text: str) -> Any:
 
 
 def line_of(text: str, key: str) -> int | None:
-    found = re.search(rf"""(?<![\w/-])["']?{re.escape(key)}["']?\s*:""", text)
-    return text.count("\n", 0, found.start()) + 1 if found else None
+    """The first line on which `key` is a key."""
+    for found in re.finditer(rf"""{re.escape(key)}["']?\s*:""", text):
+        if text[found.start() - 1] in "\"' \t\n":
+            return text.count("\n", 0, found.start()) + 1
+    return None
 
 
 @cache

@@ -8,18 +8,19 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
-
-from mcp import types
+from typing import TYPE_CHECKING, Any
 
 from swarmdesk.core.config_files import read_text, write_private
 from swarmdesk.core.effects import Intent
 from swarmdesk.core.errors import SwarmdeskError, UsageError
 from swarmdesk.core.results import ToolResult, to_json
 from swarmdesk.core.settings import Settings
-from swarmdesk.tools import mcp_client, schemas
+from swarmdesk.tools import schemas
 from swarmdesk.tools.mcp_config import ServerConfig
 from swarmdesk.tools.spec import Arguments, LoadError, ToolSpec
+
+if TYPE_CHECKING:
+    from mcp.types import CallToolResult
 
 _LIST_KEPT_SECONDS = 24 * 3600
 
@@ -56,6 +57,8 @@ class McpServer:
         self._listed = listed
 
     def _spec(self, tool: Mapping[str, Any]) -> ToolSpec:
+        from swarmdesk.tools import mcp_client
+
         config, schema, hints = self.config, tool["inputSchema"], tool.get("annotations", {})
 
         async def describe(_arguments: Arguments) -> Intent:
@@ -93,6 +96,8 @@ def gather(
     `live` asks even those whose tools are known. Unless `patient`, a server that has already kept
     a caller waiting is not waited for again.
     """
+    from swarmdesk.tools import mcp_client
+
     tools: list[ToolSpec] = []
     errors: list[LoadError] = []
     asked = {}
@@ -120,7 +125,9 @@ def gather(
     return tools, errors
 
 
-def to_result(reply: types.CallToolResult) -> ToolResult:
+def to_result(reply: "CallToolResult") -> ToolResult:
+    from mcp import types
+
     texts, images = [], []
     for part in reply.content:
         if isinstance(part, types.TextContent):

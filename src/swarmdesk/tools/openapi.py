@@ -18,6 +18,7 @@ from swarmdesk.tools.openapi_calls import FORM, Api, Key, Operation, Parameter, 
 from swarmdesk.tools.spec import Arguments, LoadError, ToolSpec
 
 _VERSION = re.compile(r"""(?m)(^|[{,]\s*)["']?(openapi|swagger)["']?\s*:\s*["']?\d""")
+_PATH_KEY = re.compile(r"""\s*["']?(/\S*?)["']?\s*:(\s|\{|$)""")
 _METHODS = ("get", "post", "put", "patch", "delete", "head", "options")
 _OUR_HEADERS = {"accept", "content-type", "authorization", "host", "content-length"}
 _PLACES = ("path", "query", "header", "cookie")
@@ -48,10 +49,11 @@ def load_api(
     api = Api(_identifier(stem or file.parent.name).lower(), given, dict(query or {}))
     reader = _Reader(document, api)
     tools, errors = [], []
+    lines = _lines_of_paths(text)
     for path, item in document["paths"].items():
         if not str(path).startswith("/"):
             continue
-        line = manifests.line_of(text, path)
+        line = lines.get(path)
         for method in (m for m in _METHODS if isinstance(item, dict) and m in reader.resolve(item)):
             try:
                 place = {"source": shown(file, settings.agency), "line": line}
@@ -187,6 +189,12 @@ class _Reader:
             else:
                 kind = str(scheme.get("scheme", "bearer")).capitalize()
                 yield Key(variables, "header", "Authorization", kind)
+
+
+def _lines_of_paths(text: str) -> dict[str, int]:
+    """In one pass, since a file may hold a thousand."""
+    found = (_PATH_KEY.match(line) for line in text.split("\n"))
+    return {match.group(1): number for number, match in enumerate(found, 1) if match}
 
 
 def _add(schema: Schema, name: str, inner: Any, *, required: bool) -> str:

@@ -84,6 +84,8 @@ def tools(arguments: argparse.Namespace) -> int:
 
 
 def run_tool(arguments: argparse.Namespace) -> int:
+    from swarmdesk.runtime.loading import load_agency
+
     given = json_object(arguments.args, "--args")
     desk = open_desk(arguments)
     turn = desk.run_tool(arguments.name, given, agent=arguments.agent, thread=arguments.thread)
@@ -97,4 +99,9 @@ def run_tool(arguments: argparse.Namespace) -> int:
     if ending.status == "waiting":
         return plain.follow(desk, turn, as_json=False)
     console.say(ending.error or ending.text)
+    if ending.error:
+        # The tool that was meant may be in any agent's broken file.
+        for fault in load_agency(desk.settings).errors:
+            if (text := desk.settings.masker.text(str(fault))) not in ending.error:
+                console.tell(f"Did not load: {text}")
     return ending.exit_status
