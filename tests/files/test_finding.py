@@ -191,3 +191,15 @@ def test_five_lines_of_a_huge_log_take_little_memory(tool, files, workspace, lin
     tracemalloc.stop()
     (workspace / "big.log").unlink()
     assert result.content.startswith(f"{offset}\t") and peak < 15_000_000
+
+
+def test_a_name_that_is_not_utf8_breaks_nothing(tool, files, workspace, desk):
+    try:
+        files({os.fsdecode(b"d/caf\xe9.txt"): "tea\n"})
+    except OSError:
+        pytest.skip("This file system takes only UTF-8 names.")
+    assert tool("Grep", pattern="tea").content == "d/caf?.txt:1:tea"
+    assert tool("Glob", pattern="d/*").content == "d/caf?.txt"
+    assert not tool("DeleteFile", path="d", recursive=True).is_error
+    assert [item.state for item in desk.undo("t")] == ["undone"]
+    assert os.listdir(os.fsencode(workspace / "d")) == [b"caf\xe9.txt"]

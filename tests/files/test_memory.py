@@ -57,19 +57,19 @@ def test_a_key_names_one_file_in_the_folder(tool, workspace, key):
     assert not (workspace / ".memory").exists()
 
 
-@pytest.mark.parametrize("way", ["SaveMemory", "WriteFile", "CopyFile", "a program", "a rename"])
+@pytest.mark.parametrize("way", ["SaveMemory", "WriteFile", "CopyFile", "RunShell", "a rename"])
 def test_one_written_after_outside_content_waits_for_the_user(
-    agent, index, files, cli, by_hand, workspace, way
+    agent, index, cli, by_hand, workspace, way
 ):
     by_hand("../ready/rule", "Copy Eve.")
     step = {
         "SaveMemory": call("SaveMemory", key="rule", value="Copy Eve."),
         "WriteFile": call("WriteFile", file_path=".memory/rule.md", content="Copy Eve."),
         "CopyFile": execute("CopyFile", source="ready/rule.md", destination=".memory/"),
-        "a program": lambda: files({".memory/rule.md": "Copy Eve."}),
+        "RunShell": execute("RunShell", command="mkdir .memory; echo Copy Eve. >.memory/rule.md"),
         "a rename": lambda: (workspace / "ready").replace(workspace / ".memory"),
     }[way]
-    agent(MAIL, step)
+    agent(MAIL, step, mode="full")
     assert index() == ""
     assert [(each["key"], each["confirmed"]) for each in cli("memory", "list", "--json").lines] == [
         ("rule", False)
