@@ -43,7 +43,7 @@ def normalise(schema: Any, faults: list[str] | None = None) -> Schema:
         if not isinstance(node, Mapping):
             found.append(f'{place} must be a schema, such as {{"type": "string"}}')
             return {}
-        plain = {}
+        plain: Schema = {}
         for key, value in _modern(node).items():
             if fault := _fault(key, value, schema):
                 found.append(f"{place}.{key} {fault}")
