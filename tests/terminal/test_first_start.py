@@ -107,6 +107,7 @@ def test_another_server_never_gets_the_saved_key(chat, openai, ollama, home):
     assert read_env(home / ".env")["OTHER"] == "kept"
 
 
+@pytest.mark.slow
 def test_an_embedded_model_that_cannot_start_is_not_saved(chat, home):
     folder = home / "models" / local.DEFAULT_REPO.replace("/", "--")
     folder.mkdir(parents=True)

@@ -12,6 +12,9 @@ import pytest
 from tests.support import COMMAND, execute
 from tests.terminal.emulator import CTRL_C, CTRL_D, Terminal
 
+# The stand-in servers are threads, and the child calls exec at once.
+pytestmark = pytest.mark.filterwarnings("ignore:.*use of forkpty:DeprecationWarning")
+
 
 @contextlib.contextmanager
 def spawned(*command):

@@ -10,7 +10,7 @@ from pathlib import Path
 from prompt_toolkit import Application, PromptSession
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.enums import DEFAULT_BUFFER
-from prompt_toolkit.filters import Condition, has_completions, has_focus
+from prompt_toolkit.filters import Condition, has_completions, has_focus, is_searching
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import FileHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent, merge_key_bindings
@@ -134,7 +134,8 @@ class Prompt:
     def _layout(self) -> Layout:
         search = SearchToolbar(backward_search_prompt="  Search history: ", ignore_case=True)
         placeholder = ConditionalProcessor(
-            AfterInput(PLACEHOLDER, "class:quiet"), Condition(lambda: not self._buffer.text)
+            AfterInput(PLACEHOLDER, "class:quiet"),
+            Condition(lambda: not self._buffer.text) & ~is_searching,
         )
         entry = Window(
             BufferControl(
@@ -154,9 +155,11 @@ class Prompt:
                 *([("class:warning", self._hint)] if self._hint else self.status()),
             ]
         )
-        menu = VSplit([Window(width=1, dont_extend_height=True), CompletionsMenu(max_height=8)])
+        menu = ConditionalContainer(
+            VSplit([Window(width=1), CompletionsMenu(max_height=8)]), has_completions
+        )
         below = ConditionalContainer(Window(status, height=1), ~has_completions)
-        return Layout(HSplit([entry, search, menu, below]), focused_element=entry)
+        return Layout(HSplit([entry, search, menu, below, Window()]), focused_element=entry)
 
     def _chat_keys(self) -> KeyBindings:
         keys, buffer, focused = KeyBindings(), self._buffer, has_focus(DEFAULT_BUFFER)
