@@ -94,7 +94,7 @@ class Desk:
             return self._relaunch(record, attended).resume(record)
         if not text.strip():
             raise UsageError('The message is empty. Say what you want, such as "What is on today?"')
-        thread = _checked_thread(thread)
+        thread = checked_thread(thread)
         options = self._options(
             mode, agent=agent, allow=list(allow), deny=list(deny), overrides=dict(overrides or {})
         )
@@ -115,7 +115,7 @@ class Desk:
         """Run one tool with no model, as the user's own act. The ending's text is its whole result."""
         options = self._options(None, agent=agent, tool=name, arguments=dict(arguments or {}))
         text = well_formed(f"{name} {to_json(arguments or {})}")
-        return self._launch(options, False).start(_checked_thread(thread), text)
+        return self._launch(options, False).start(checked_thread(thread), text)
 
     def resume(self, thread: str, *, attended: bool = False) -> Turn:
         """Carry on the thread's last run after a crash, a failure or a limit, repeating nothing."""
@@ -247,7 +247,7 @@ class Desk:
         update_toml(settings.choices_file, change)
 
 
-def _checked_thread(thread: str | None) -> str:
+def checked_thread(thread: str | None) -> str:
     if thread is not None and not _THREAD_ID.fullmatch(thread):
         raise UsageError(
             f"{thread[:40]!r} cannot name a thread. Use up to 128 letters, digits, dots and dashes."

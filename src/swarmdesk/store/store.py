@@ -28,6 +28,7 @@ from swarmdesk.store.schema import (
     calls,
     changes,
     events,
+    jobs,
     runs,
     spending,
     steps,
@@ -85,6 +86,9 @@ class Store:
                 lease.fence(connection)
                 for table in THREAD_TABLES:
                     connection.execute(table.delete().where(table.c.thread == thread))
+                # A job's row stays, since it is what keeps a mail from starting a second run.
+                emptied = jobs.update().values(text="", error=None, cancelling=True)
+                connection.execute(emptied.where(jobs.c.thread == thread))
                 connection.execute(threads.delete().where(threads.c.id == thread))
         finally:
             lease.release()
