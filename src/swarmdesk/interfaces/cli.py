@@ -1,6 +1,7 @@
 """The `swarmdesk` command. Each module of `commands` adds its own, and imports nothing heavy."""
 
 import argparse
+import atexit
 import contextlib
 import importlib
 import logging
@@ -59,6 +60,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def console_script() -> NoReturn:
+    status = 1
+    # Registered first, so it runs after every other exit handler.
+    atexit.register(lambda: _skip_slow_teardown(status))
     status = main()
     try:
         sys.stdout.flush()
@@ -71,6 +75,12 @@ def console_script() -> NoReturn:
             sys.stderr.flush()
         os._exit(status)
     sys.exit(status)
+
+
+def _skip_slow_teardown(status: int) -> None:
+    """llama.cpp would first finish a prompt that nobody waits for, which can take minutes."""
+    if "xllamacpp" in sys.modules:
+        os._exit(status)
 
 
 def _end_child_processes() -> None:
