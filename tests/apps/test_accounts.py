@@ -43,6 +43,15 @@ def test_connecting_twice_creates_nothing_new(office, cli, use):
     assert len(sent_to(office, "/link")) == 1
 
 
+def test_links_that_ran_out_do_not_pile_up(office, desk):
+    expire(office, "slack")
+    reason = "Connection initiation did not complete within 10 minutes"
+    for _ in range(3):
+        connections.start(desk.settings, "slack")
+        office.accounts[-1].update(status="EXPIRED", status_reason=reason)
+    assert [each["toolkit"]["slug"] for each in office.accounts].count("slack") == 2
+
+
 def test_an_active_account_is_used_though_a_newer_one_has_expired(office, cli, use):
     active = office.accounts[0]["id"]
     office.connect("gmail", status="EXPIRED")

@@ -134,16 +134,20 @@ def start_sign_in(
         if earlier and time.time() - earlier["made"] < _LINK_SECONDS:
             if any(a.id == earlier["account"] and a.status in SIGNING_IN for a in accounts):
                 return SignIn(app, earlier["account"], earlier["url"])
+        for account in accounts:
+            if account.abandoned:  # Or a routine would leave one behind at each run.
+                with contextlib.suppress(ToolError):
+                    gateway.remove(account.id)
         if same and same.alias:
             # No two accounts of an app may share a name, so the new one takes it over.
             with contextlib.suppress(ToolError):
                 gateway.unname(same.id)
         reply = _link(gateway, app, name)
-        account, url = str(reply.get("connected_account_id")), reply.get("redirect_url")
+        account_id, url = str(reply.get("connected_account_id")), reply.get("redirect_url")
         if not url:
             raise ToolError(f"Composio gave no sign-in link for {app}. Try again later.")
-        memory[key] = {"account": account, "url": url, "made": time.time()}
-    return SignIn(app, account, url)
+        memory[key] = {"account": account_id, "url": url, "made": time.time()}
+    return SignIn(app, account_id, url)
 
 
 def await_sign_in(

@@ -49,6 +49,8 @@ class Account:
     status: str
     alias: str | None
     created: str
+    abandoned: bool = False
+    """A link that ran out unused. Composio keeps each as an expired account."""
 
     @property
     def active(self) -> bool:
@@ -95,6 +97,8 @@ class Gateway:
                 status="INACTIVE" if item.get("is_disabled") else item["status"],
                 alias=item.get("alias"),
                 created=item.get("created_at") or "",
+                abandoned=item["status"] == "EXPIRED"
+                and "initiation did not complete" in str(item.get("status_reason")),
             )
             for item in items
         ]
