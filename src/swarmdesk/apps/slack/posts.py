@@ -100,7 +100,9 @@ def post_once[T](app: App, action: Callable[[], T], arguments: Json) -> T:
 
     def look() -> str | None:
         found = messages_in(app, channel, parent, oldest=since)
-        same = (each for each in found if text and _letters(each.get("text") or "") == _letters(text))
+        same = (
+            each for each in found if text and _letters(each.get("text") or "") == _letters(text)
+        )
         return next((f"ts {each['ts']}" for each in same if each["ts"] >= since), None)
 
     reply = checked_if_unknown(action, "the channel", look)
