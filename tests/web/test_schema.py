@@ -44,5 +44,5 @@ def test_no_generated_request_breaks_the_api_or_its_description(model, composio,
         text=True,
     )
     assert done.returncode == 0, done.stdout[-12_000:] + done.stderr
-    assert len(web.read("/api/threads")) > 1  # It got past the token, and ran turns.
+    assert len(model.requests) > 1  # It got past the token, and ran turns.
     assert strays == []
