@@ -22,6 +22,7 @@ def two(office):
     return {name: office.connect("gmail", alias=name) for name in ("work", "home")}
 
 
+@pytest.mark.slow
 def test_connect_waits_for_the_sign_in_and_names_the_account(office, cli):
     office.accounts.clear()
 
@@ -64,6 +65,7 @@ def test_an_active_account_is_used_though_a_newer_one_has_expired(office, cli, u
     assert states == ["ACTIVE", "EXPIRED"]
 
 
+@pytest.mark.slow
 def test_a_new_sign_in_takes_over_the_name_of_an_expired_default(office, two, use, monkeypatch):
     monkeypatch.setenv("SWARMDESK_GMAIL_ACCOUNT", "work")
     office.accounts[0]["status"] = "EXPIRED"
@@ -123,6 +125,7 @@ def test_an_approval_holds_only_for_the_account_that_it_named(office, two, desk,
     assert new_sent(office) == []
 
 
+@pytest.mark.slow
 def test_an_attended_task_goes_on_after_the_sign_in(office, model, desk):
     expire(office, "gmail")
     model.queue(call("SendEmail", **NOTE), "Sent.")

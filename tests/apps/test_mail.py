@@ -66,6 +66,7 @@ def test_a_fault_is_never_an_empty_inbox(office, use, data):
     assert "No message" not in use("FindEmails", fails=True)
 
 
+@pytest.mark.slow
 def test_a_trigger_gets_every_matching_id(office, desk):
     ids = {office.receive(ANA, "Order", "One more.") for _ in range(501)}
     assert set(mailbox.matching_ids(desk.settings, "subject:order")) == ids
@@ -167,6 +168,7 @@ def test_three_paragraphs_sent_as_html_stay_three(office, use):
     assert (plain["html"], plain["body"]) == (False, PARAGRAPHS)
 
 
+@pytest.mark.slow
 def test_the_signature_or_else_the_name_is_added_once(office, use, monkeypatch):
     monkeypatch.setenv("SWARMDESK_USER_NAME", "Robin Sample")
     for body in ("Yes.", "Yes.\nRobin"):

@@ -1,5 +1,7 @@
 """The practice office, the demo and the doctor."""
 
+import pytest
+
 from swarmdesk.apps import wire
 from swarmdesk.testing import Office, call
 
@@ -48,6 +50,7 @@ def test_a_booked_slot_is_busy(use):
     assert use("FindFreeTime", start="2047-05-06", duration_minutes=60).endswith("06 16:00-17:00")
 
 
+@pytest.mark.slow
 def test_the_demo_needs_no_key_and_leaves_nothing_behind(cli, tmp_path):
     result = cli("demo")
     assert result.status == 0, result.err
@@ -61,11 +64,13 @@ def findings(cli, *words):
     return [each for each in found if each["check"] in ("apps", "gmail", "slack", "googlecalendar")]
 
 
+@pytest.mark.slow
 def test_the_doctor_says_when_there_is_no_key(cli):
     (finding,) = findings(cli)
     assert finding["state"] == "note" and "COMPOSIO_API_KEY" in finding["text"]
 
 
+@pytest.mark.slow
 def test_the_doctor_reads_once_in_each_app_and_reports_drift(office, cli):
     assert {each["state"] for each in findings(cli, "--apps")} == {"ok"}
     assert [wire.ACTIONS[each.slug].read for each in office.executions] == [True] * 3
@@ -82,5 +87,6 @@ def test_the_doctor_reads_once_in_each_app_and_reports_drift(office, cli):
         assert part in problems
 
 
+@pytest.mark.slow
 def test_the_manuals_example_runs():
     exec((ROOT / "docs/apps.md").read_text().split("```python")[1].split("```")[0], {})

@@ -50,6 +50,7 @@ def test_the_table_holds_every_action_that_our_code_runs_by_name():
     assert len(named) > 25 and named <= wire.ACTIONS.keys()
 
 
+@pytest.mark.slow
 def test_the_values_that_our_tools_send_fit_the_recorded_schemas(
     schemas, office, desk, play, use, workspace
 ):
@@ -89,6 +90,7 @@ def with_nulls(node):
     return {"anyOf": [plain, {"type": "null"}]} if node.get("nullable") is True else plain
 
 
+@pytest.mark.slow
 def test_the_stand_in_is_asked_and_answers_as_composio_is_and_does(composio, desk):
     models, spec = recorded("api-schemas-client-2.0.0rc19"), recorded("openapi-v3.1-2026-04")
 

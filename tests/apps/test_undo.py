@@ -73,6 +73,7 @@ MEDDLING = {
 
 
 @pytest.mark.parametrize("kind", MEDDLING)
+@pytest.mark.slow
 def test_what_someone_changed_since_is_left_alone(office, desk, play, kind):
     play(changes(office)[kind], mode="full")
     with office.edit() as state:
@@ -82,6 +83,7 @@ def test_what_someone_changed_since_is_left_alone(office, desk, play, kind):
     assert picture(office) == before
 
 
+@pytest.mark.slow
 def test_a_change_made_while_the_plan_is_shown_is_left_alone_too(office, desk, play):
     play(changes(office)["labels"])
 
@@ -94,6 +96,7 @@ def test_a_change_made_while_the_plan_is_shown_is_left_alone_too(office, desk, p
     assert len(office.mail(label)) == 1, "The new label stays while a message has it."
 
 
+@pytest.mark.slow
 def test_an_expired_account_loses_no_chance_to_undo(office, desk, play):
     play(call("DraftEmail", **NOTE))
     expire(office, "gmail")
