@@ -3,6 +3,7 @@ import json
 import pytest
 
 import swarmdesk
+from swarmdesk.testing.server import HttpReply
 from swarmdesk.tools import embeddings
 from swarmdesk.tools.functions import from_function
 from swarmdesk.tools.search import MODEL, Index
@@ -10,6 +11,7 @@ from swarmdesk.tools.search import MODEL, Index
 from benchmarks.tool_search import pooled, read_bfcl, recall
 from tests.support import public_data
 from tests.tools.support import TOOLS, names, search
+from tests.tools.test_openapi import Service
 
 
 def find(agency, **arguments):
@@ -72,7 +74,7 @@ def test_a_failed_app_search_is_an_error_that_keeps_the_local_tools(small, compo
     assert result.is_error and "401" in result.content and "job_0" in result.content
 
 
-@pytest.mark.parametrize("queries", [1, 10])
+@pytest.mark.parametrize("queries", [1, pytest.param(10, marks=pytest.mark.slow)])
 def test_the_largest_real_schemas_are_shortened_and_never_cut(small, composio, queries):
     files = public_data("composio/tools").glob("*.json")
     actions = [action for file in files for action in json.loads(file.read_text())]
@@ -128,6 +130,16 @@ def test_without_the_model_search_uses_words_and_says_so(small, monkeypatch, tmp
     add_functions(small, {"brew": "Makes tea.", **fillers(120)})
     reply = search(small.desk, "make tea")
     assert names(reply) == ["brew"] and "fell back to words" in reply["notes"][0]
+
+
+def test_a_hub_that_is_down_is_asked_once(small, monkeypatch):
+    with Service() as hub:
+        hub.replies += [HttpReply({}, 503)] * 9
+        monkeypatch.setattr("huggingface_hub.hf_hub_url", lambda _name, _file: hub.origin)
+        monkeypatch.setenv("SWARMDESK_SEARCH_MODEL", "nobody/nothing")
+        add_functions(small, fillers(120))
+        assert all("fell back" in search(small.desk, "paperwork")["notes"][0] for _ in range(2))
+    assert len(hub.requests) == 1
 
 
 def specs(descriptions):

@@ -115,6 +115,8 @@ def _fetch(name: str, file: str, announce: Callable[[str], None]) -> Path:
 
     if isinstance(cached := huggingface_hub.try_to_load_from_cache(name, file), str):
         return Path(cached)
+    # A download retries for half a minute where the hub is out of reach, and this asks only once.
+    huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(name, file), timeout=10)
     announce(f"Downloading {file} of huggingface.co/{name}, once, to search tools by meaning.")
     return Path(huggingface_hub.hf_hub_download(name, file))
 
