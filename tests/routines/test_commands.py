@@ -233,3 +233,11 @@ def test_ctrl_c_cancels_a_run_of_ones_own_but_not_one_that_is_followed(
     if left == "running":
         routines.jobs.cancel(job.id)
         playing.join()
+
+
+def test_deleting_a_thread_erases_its_background_task(model, desk, routines, cli):
+    job = routines.jobs.submit("A private matter")
+    assert cli("delete", job.thread).status == 0
+    work_off(desk)
+    assert (model.requests, routines.jobs.get(job.id).status) == ([], "cancelled")
+    assert "private" not in cli("jobs", "--json").out

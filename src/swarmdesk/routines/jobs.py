@@ -1,6 +1,5 @@
 """Runs that are handed to the workers: adding, following and cancelling them from any process."""
 
-import re
 import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,10 +8,11 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, exists, select
 
-from swarmdesk.core.errors import ConflictError, NotFoundError, ThreadBusyError, UsageError
+from swarmdesk.core.errors import ConflictError, NotFoundError, ThreadBusyError
 from swarmdesk.core.events import Error, Event, RunFinished
 from swarmdesk.core.text import one_line
 from swarmdesk.routines.options import Home, checked_text, run_options
+from swarmdesk.runtime.desk import checked_thread
 from swarmdesk.store.database import Database
 from swarmdesk.store.lease import is_held, lapsed
 from swarmdesk.store.records import RunRecord, from_row
@@ -20,7 +20,6 @@ from swarmdesk.store.schema import approvals, jobs, routines, runs, threads
 
 Cause = Literal["schedule", "mail", "manual", "background"]
 OPEN = ("queued", "running")
-_THREAD_ID = re.compile(r"\w[\w.:@-]{0,127}")
 _FOLLOW_SECONDS = 0.15
 
 
@@ -66,14 +65,10 @@ class Jobs:
         """Hand a turn to the workers. The options are those of `Desk.run`."""
         settings = self._home.settings
         text = checked_text(settings, text)
-        if thread is not None and not _THREAD_ID.fullmatch(thread):
-            raise UsageError(
-                f"{thread[:40]!r} cannot name a thread. Use up to 128 letters, digits, dots and dashes."
-            )
+        thread, job_id = checked_thread(thread), secrets.token_hex(8)
         options = run_options(
             settings, agent=agent, mode=mode, allow=allow, deny=deny, overrides=overrides
         )
-        thread, job_id = thread or secrets.token_hex(4), secrets.token_hex(8)
         self._store.create_thread(thread, one_line(text, 80))
         with self._database.write() as connection:
             # Writing to the thread's row first keeps two of these from passing the check together.
