@@ -125,22 +125,22 @@ def test_powerpoint_gives_slides_tables_and_notes(read):
     assert texts(read("a.pptx", saved(deck))) == ["Plan", "| Q1 | 40 |", "Grouped", "[notes] Smile"]
 
 
-@pytest.mark.parametrize(
-    "data",
-    [
-        CSV.encode("utf-8-sig"),
-        CSV.encode("utf-16"),
-        CSV.encode("cp1252"),
-        CSV.replace("\n", "\r").encode("mac_roman"),
-        CSV.replace("\n", "\r\n\r\n"),
-        CSV.replace("\n", ",,\n,,,,\n"),
-        "name;city;paid\nZoë Müller;Köln, Süd;12.5\nAna;São Paulo;7\n",
-        "sep=;\nname;city;paid\nZoë Müller;Köln, Süd;12.5\nAna;São Paulo;7\n",
-        "name\tcity\tpaid\nZoë Müller\tKöln, Süd\t12.5\nAna\tSão Paulo\t7",
-    ],
-)
-def test_a_csv_reads_like_a_clean_one(read, data):
-    assert texts(read("DATA.CSV", data)) == CSV.splitlines()
+SAVED_OTHERWISE = [
+    CSV.encode("utf-8-sig"),
+    CSV.encode("utf-16"),
+    CSV.encode("cp1252"),
+    CSV.replace("\n", "\r").encode("mac_roman"),
+    CSV.replace("\n", "\r\n\r\n"),
+    CSV.replace("\n", ",,\n,,,,\n"),
+    "name;city;paid\nZoë Müller;Köln, Süd;12.5\nAna;São Paulo;7\n",
+    "sep=;\nname;city;paid\nZoë Müller;Köln, Süd;12.5\nAna;São Paulo;7\n",
+    "name\tcity\tpaid\nZoë Müller\tKöln, Süd\t12.5\nAna\tSão Paulo\t7",
+]
+
+
+def test_a_csv_reads_like_a_clean_one(read):
+    for data in SAVED_OTHERWISE:
+        assert texts(read("DATA.CSV", data)) == CSV.splitlines(), data
 
 
 def test_a_stray_nul_does_not_make_a_file_binary(read):
@@ -207,12 +207,12 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("name", REFUSED)
-def test_what_cannot_be_read_is_refused_with_its_cause(read, name):
-    make, error_type = REFUSED[name]
-    result = read(name, make())
-    assert result.is_error and result.metadata["error_type"] == error_type
-    assert name in result.content
+def test_what_cannot_be_read_is_refused_with_its_cause(read):
+    for name in REFUSED:
+        make, error_type = REFUSED[name]
+        result = read(name, make())
+        assert result.is_error and result.metadata["error_type"] == error_type, name
+        assert name in result.content
 
 
 def test_markdown_becomes_a_word_document(tool, workspace):

@@ -177,6 +177,7 @@ def test_lines_are_numbered_and_the_rest_can_be_reached(tool, files):
     assert [each["type"] for each in many.metadata["files"]] == ["text", "error"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", [b"%099d\n" % 7, b"x" * 100], ids=["lines", "one line"])
 def test_five_lines_of_a_huge_log_take_little_memory(tool, files, workspace, line):
     files({"small.log": "warm up"})

@@ -51,10 +51,13 @@ def test_a_memory_is_a_file_that_reaches_later_threads_until_forgotten(agent, in
     assert index() == ""
 
 
-@pytest.mark.parametrize("key", ["../escape", "a/b", ".hidden", "", "a" * 99, "a\nb"])
-def test_a_key_names_one_file_in_the_folder(tool, workspace, key):
-    assert "cannot be a key" in tool("SaveMemory", key=key, value="x").content
-    assert not (workspace / ".memory").exists()
+BAD_KEYS = ["../escape", "a/b", ".hidden", "", "a" * 99, "a\nb"]
+
+
+def test_a_key_names_one_file_in_the_folder(tool, workspace):
+    for key in BAD_KEYS:
+        assert "cannot be a key" in tool("SaveMemory", key=key, value="x").content
+        assert not (workspace / ".memory").exists()
 
 
 @pytest.mark.parametrize("way", ["SaveMemory", "WriteFile", "CopyFile", "RunShell", "a rename"])

@@ -153,16 +153,16 @@ def test_a_cut_line_shows_no_part_of_a_secret(tool, files, monkeypatch):
         assert "sk-0" not in result.content and "[secret" in result.content
 
 
-@pytest.mark.parametrize(
-    ("name", "protected"),
-    [
-        ("agency.py", True),
-        ("researcher/schemas/shop.json", True),
-        ("shared_tools/New.py", True),
-        ("notes/.GIT/hooks/pre-commit", True),
-        ("notes/plan.md", False),
-    ],
-)
-def test_what_runs_by_itself_where_the_workspace_holds_the_agency(agency, name, protected):
-    config = Desk(agency.folder, agency.folder).settings
-    assert paths.runs_by_itself(config, agency.folder / name) == protected
+PLACES = [
+    ("agency.py", True),
+    ("researcher/schemas/shop.json", True),
+    ("shared_tools/New.py", True),
+    ("notes/.GIT/hooks/pre-commit", True),
+    ("notes/plan.md", False),
+]
+
+
+def test_what_runs_by_itself_where_the_workspace_holds_the_agency(agency):
+    for name, protected in PLACES:
+        config = Desk(agency.folder, agency.folder).settings
+        assert paths.runs_by_itself(config, agency.folder / name) == protected

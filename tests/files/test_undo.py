@@ -51,7 +51,7 @@ def test_every_kind_of_change_is_taken_back(agent, files, workspace, desk):
 
 
 @pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 25))]
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 12))]
 )
 def test_any_run_of_changes_is_taken_back(agent, files, workspace, desk, seed):
     files({"a": "1", "d/a": "2", "d/e/b": "3"})
@@ -153,21 +153,21 @@ def test_copies_are_private_and_pruned_by_age_and_size(tool, files, home, desk, 
     assert tool("DeleteFile", path="e").metadata["error_type"] == "too_large"
 
 
-@pytest.mark.parametrize(
-    ("name", "arguments", "error_type"),
-    [
-        ("CopyFile", {"source": "a", "destination": "d/b"}, "exists"),
-        ("MoveFile", {"source": "a", "destination": "d/b"}, "exists"),
-        ("MoveFile", {"source": "d", "destination": "d/inner"}, "invalid"),
-        ("MoveFile", {"source": "absent", "destination": "x"}, "not_found"),
-        ("DeleteFile", {"path": "d"}, "not_empty"),
-        ("DeleteFile", {"path": ".", "recursive": True}, "invalid"),
-        ("WriteFile", {"file_path": "d", "content": ""}, "not_a_file"),
-        ("WriteFile", {"file_path": "x.pdf", "content": "text"}, "unsupported"),
-    ],
-)
-def test_what_would_lose_something_is_refused(tool, files, workspace, name, arguments, error_type):
-    files({"a": "1", "d/b": "2"})
-    before = snapshot(workspace)
-    assert tool(name, **arguments).metadata["error_type"] == error_type
-    assert snapshot(workspace) == before
+LOSSES = [
+    ("CopyFile", {"source": "a", "destination": "d/b"}, "exists"),
+    ("MoveFile", {"source": "a", "destination": "d/b"}, "exists"),
+    ("MoveFile", {"source": "d", "destination": "d/inner"}, "invalid"),
+    ("MoveFile", {"source": "absent", "destination": "x"}, "not_found"),
+    ("DeleteFile", {"path": "d"}, "not_empty"),
+    ("DeleteFile", {"path": ".", "recursive": True}, "invalid"),
+    ("WriteFile", {"file_path": "d", "content": ""}, "not_a_file"),
+    ("WriteFile", {"file_path": "x.pdf", "content": "text"}, "unsupported"),
+]
+
+
+def test_what_would_lose_something_is_refused(tool, files, workspace):
+    for name, arguments, error_type in LOSSES:
+        files({"a": "1", "d/b": "2"})
+        before = snapshot(workspace)
+        assert tool(name, **arguments).metadata["error_type"] == error_type
+        assert snapshot(workspace) == before

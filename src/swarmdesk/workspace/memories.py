@@ -64,8 +64,9 @@ class Memories:
     def get(self, key: str) -> Memory:
         path = self.path_of(key)
         if not path.is_file():
-            keys = ", ".join(memory.key for memory in self.all()[:20]) or "none yet"
-            raise FileError("not_found", f"There is no memory {key!r}. There are: {keys}.")
+            keys = ", ".join(memory.key for memory in self.all()[:20])
+            others = f"There are: {keys}." if keys else "None has been saved yet."
+            raise FileError("not_found", f"There is no memory {key!r}. {others}")
         return self._load(path)
 
     def confirm(self, memory: Memory) -> None:
