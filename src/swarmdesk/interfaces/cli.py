@@ -6,7 +6,6 @@ import contextlib
 import importlib
 import logging
 import os
-import pkgutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,8 +29,8 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"swarmdesk {swarmdesk.__version__}")
     group = Commands(parser)
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}").register(group)
+    for family in commands.FAMILIES:
+        importlib.import_module(f"{commands.__name__}.{family}").register(group)
     return parser
 
 

@@ -1,1 +1,18 @@
 """One module for each family of commands. Each has `register(commands)`."""
+
+# In the order that `--help` lists them.
+FAMILIES = (
+    "chat",
+    "demo",
+    "run",
+    "threads",
+    "connect",
+    "tools",
+    "scaffold",
+    "memory",
+    "serve",
+    "routine",
+    "jobs",
+    "worker",
+    "doctor",
+)
