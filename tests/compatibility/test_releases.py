@@ -1,0 +1,53 @@
+"""What was written for a release, or stored by one, keeps working."""
+
+from pathlib import Path
+
+import pytest
+
+from swarmdesk.testing import call
+
+from tests.compatibility import release
+from tests.compatibility.surface import PINNED, surface
+from tests.support import RESEARCHER
+
+
+def test_the_public_surface_is_as_pinned(desk):
+    pinned, now = set(PINNED.read_text().splitlines()), surface(desk)
+    assert sorted(pinned - now) == [], "These were public, and must keep working."
+    assert sorted(now - pinned) == [], "Pin these with `python -m tests.compatibility.surface`."
+
+
+@pytest.mark.parametrize("version", ["0.1.0"])
+def test_a_releases_home_opens_and_its_agency_runs(version, model, cli, tmp_path, monkeypatch):
+    release.unpack(Path(__file__).with_name(f"{version}.tar.gz"), tmp_path)
+    monkeypatch.chdir(tmp_path / "agency")
+    monkeypatch.delenv("SWARMDESK_WORKSPACE")
+    shopping = tmp_path / "agency" / "workspace" / "list.txt"
+
+    assert not [line for line in cli("tools", "--json").lines if "error" in line]
+    assert [(each["id"], each["status"]) for each in cli("threads", "--json").lines] == [
+        ("waiting", "waiting"),
+        ("edited", "done"),
+    ]
+    assert [each["name"] for each in cli("routine", "list", "--json").lines] == ["brief"]
+
+    assert shopping.read_text() == "tea\noats\n"
+    assert cli("undo", "edited").status == 0
+    assert shopping.read_text() == "tea\nmilk\n"
+
+    model.queue(call("ReadFile", file_path="list.txt"), "It is milk again.")
+    assert cli("run", "And now?", "--thread", "edited").status == 0
+    assert model.requests[-1].user_messages[0].startswith("Swap milk for oats")
+    assert "milk" in model.requests[-1].results[-1]
+
+    with release.github() as composio:
+        for name, value in composio.environment().items():
+            monkeypatch.setenv(name, value)
+        model.queue("Filed.", when=RESEARCHER)
+        model.queue("Issue 7 is filed.")
+        (approval,) = cli("approvals", "--json").lines
+        assert cli("approve", approval["approval_id"]).out == "Issue 7 is filed.\n"
+        assert composio.executed("GITHUB_CREATE_AN_ISSUE") == [{"title": "Buy oats"}]
+
+    model.queue("All quiet.")
+    assert cli("routine", "run", "brief").out == "All quiet.\n"
