@@ -46,6 +46,7 @@ def test_the_main_job_from_a_wheel_and_from_a_git_url(
     (wheel,) = (tmp_path / "dist").glob("*.whl")
     names = zipfile.ZipFile(wheel).namelist()
     assert {name.split("/")[0] for name in names if ".dist-info" not in name} == {"swarmdesk"}
+    assert "swarmdesk/interfaces/web/static/js/main.js" in names
     assert not [name for name in names if name.endswith((".env", ".pyc"))]
 
     environment = tmp_path / "environment"
