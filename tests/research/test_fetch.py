@@ -40,6 +40,29 @@ def test_an_article_cut_into_boxes_is_read_whole(site, tool):
     assert list(dict.fromkeys(re.findall(r"Section (\d)", text))) == list("012345")
 
 
+def test_no_paragraph_or_word_is_lost_to_its_markup(site, tool, ask):
+    boxes = (
+        f'<div style="border: 1px solid"><p>{LONG[1]}</p></div>'
+        f'<div class="margin-bottom"><p>{LONG[2]}</p></div><header><p>{LONG[3]}</p></header>'
+    )
+    sentence = (
+        'It was <span class="share-note">not</span> open on <b><time>5 May</time></b>, at '
+        '<math alttext="x^2"><mi>x</mi><mn>2</mn></math> or <math><mn>7</mn></math> metres.'
+    )
+    url = site.article("/", LONG[0], f"{LONG[4]}</p>{boxes}<p>{sentence}", LONG[5])
+    text = tool("WebFetch", thread="t", url=url)
+    assert set(re.findall(r"Section (\d)", text)) == set("012345")
+    assert "It was not open on **5 May**, at x^2 or 7 metres." in text
+    assert statuses(ask(*[cite(url, "It was open on")] * 2)) == ["unverified"]
+
+
+def test_markdown_that_opens_with_a_comment_is_not_taken_for_html(site, tool):
+    notes = "<!-- toc -->\n# Notes\n\n- one <b>\n- two"
+    assert tool("WebFetch", url=site.serve("/a", notes, "text/plain")).endswith(notes)
+    page = site.serve("/b", f"<!-- saved -->\n{article(BRIDGE)}", "text/plain")
+    assert tool("WebFetch", url=page).startswith("# The bridge")
+
+
 def test_a_short_page_is_not_taken_for_a_wall(site, tool):
     page = (
         "<html><body><div>Open 9 to 5</div><script src='/a.js'></script><div>Tea: $3</div></body>"

@@ -19,7 +19,10 @@ Element = Any
 
 MOST_ELEMENTS = 150_000
 MOST_LINKS = 1_000
+_MANY_ELEMENTS = 20_000
 _LITTLE_TEXT = 400
+_PHRASE = 60
+_HIDDEN = "@hidden or @aria-hidden='true' or contains(translate(@style, ' ', ''), 'display:none')"
 _UNSEEN = "//head|//script|//style|//template|//noscript|//svg|//iframe"
 _INLINE_TAGS = (
     "a abbr b bdi cite code data del dfn em font i ins kbd mark q s small span strong sub"
@@ -41,17 +44,20 @@ _NOT_FREE = re.compile(r'"isAccessibleForFree"\s*:\s*"?false', re.IGNORECASE)
 def read_html(markup: str, url: str) -> Source:
     tree = _parse(markup)
     all_text = _visible_text(tree)
-    text = _main_text(tree, url, len(all_text))
-    if _join_split_body(joined := copy.deepcopy(tree), text):
-        text = max(text, _main_text(joined, url, len(all_text)), key=len)
+    # A wider search takes any year on the page for its date.
+    about = trafilatura.extract_metadata(copy.deepcopy(tree), url, extensive=False)
+    title = one_line(about.title or tree.findtext(".//title") or "", 300)
+    body = copy.deepcopy(tree)
+    _drop_headline(body, title)
+    _keep_sentences_whole(body)
+    text = _main_text(body, url)
+    if _join_split_body(body, text):
+        text = max(text, _main_text(body, url), key=len)
     if len(text) < _LITTLE_TEXT:
         _refuse_a_wall(tree, all_text, text)
         # The extractor looks for prose, and makes little of a price list or a notice.
         if len(text) < _LITTLE_TEXT / 3 or len(all_text) < _LITTLE_TEXT:
             text = max(text, all_text, key=len)
-    # A wider search takes any year on the page for its date.
-    about = trafilatura.extract_metadata(copy.deepcopy(tree), url, extensive=False)
-    title = one_line(about.title or tree.findtext(".//title") or "", 300)
     heading, _, rest = text.partition("\n")
     if rest.strip() and _repeats(heading, title):
         title, text = one_line(heading.removeprefix("# ").replace("\\", ""), 300), rest.lstrip()
@@ -83,25 +89,50 @@ def _parse(markup: str) -> Element:
             f"The page is too large: it has over {MOST_ELEMENTS} elements. Look for a smaller version."
         )
     etree.strip_tags(tree, "u")  # Markdown has no underlining, so the tags would be shown.
+    for formula in list(tree.iter("math")):
+        _spell_out(formula)
     return tree
 
 
-def _main_text(tree: Element, url: str, visible: int) -> str:
-    """The strict reading, unless it loses half of what the lenient one finds."""
+def _spell_out(formula: Element) -> None:
+    """The extractor would leave a hole where a formula or its number stood."""
+    source = formula.get("alttext") or formula.xpath("string(.//annotation)")
+    words = source or " ".join(formula.itertext())
+    formula.clear(keep_tail=True)
+    formula.tag, formula.text = "span", " ".join(words.split())
 
-    def reading(*, strict: bool) -> str:
-        found = trafilatura.extract(
-            copy.deepcopy(tree),
-            url,
-            output_format="markdown",
-            include_comments=False,
-            favor_precision=strict,
-        )
-        return found or ""
 
-    text = reading(strict=True)
-    lenient = reading(strict=False) if len(text) * 2 < visible else ""
-    return text if len(text) * 2 >= len(lenient) else lenient
+def _main_text(tree: Element, url: str) -> str:
+    """Not with `favor_precision`, which drops paragraphs for their borders or their class names."""
+    found = trafilatura.extract(
+        copy.deepcopy(tree),
+        url,
+        output_format="markdown",
+        include_comments=False,
+        fast=tree.xpath("count(//*)") > _MANY_ELEMENTS,
+    )
+    return found or ""
+
+
+def _drop_headline(tree: Element, title: str) -> None:
+    """The title is given apart from the text, so the headline and its subtitle are not repeated."""
+    for heading in tree.xpath("//header//h1"):
+        if _repeats(f"# {heading.text_content()}", title):
+            for each in heading.xpath(".|following-sibling::*[1][self::h2]"):
+                each.drop_tree()
+            return
+
+
+def _keep_sentences_whole(tree: Element) -> None:
+    """The extractor drops elements by tag or class, even a date or a "not" in mid-sentence."""
+    for element in list(tree.iter("span", "time", "button", "label", "output")):
+        block = next((each for each in element.iterancestors() if each.tag not in _INLINE), None)
+        if block is None or block.tag not in ("p", "li", "td", "dd"):
+            continue
+        has_own_words = (block.text or "").strip() or any((c.tail or "").strip() for c in block[:3])
+        if has_own_words and len(element.text_content()) <= _PHRASE and not element.xpath(_HIDDEN):
+            element.tag = "span"
+            element.attrib.clear()
 
 
 def _join_split_body(tree: Element, found: str) -> bool:

@@ -16,7 +16,10 @@ from swarmdesk.workspace.locks import PDFIUM
 
 MOST_CHARACTERS = 2_000_000
 MOST_PDF_PAGES = 1_000
-_HTML = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|head|body|!--)", re.IGNORECASE)
+_HTML = re.compile(
+    r"(?:<\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(?:!doctype html|html|head|body)\b",
+    re.IGNORECASE | re.DOTALL,
+)
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _ESCAPES = re.compile(r"\\\\|\\/|(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+")
 
