@@ -38,7 +38,18 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _BROKEN_WORD = re.compile(r"(?<=[^\W\d])-[ \t]*\r?\n\s*(?=[^\W\d])")
-_FOOTNOTE = re.compile(r"\\?\[(?:\d{1,3}|[a-z]|citation needed)\\?\]")
+_FOOTNOTE = re.compile(
+    r"\\?\[(?:\d{1,3}|[a-z]|citation needed)\\?\]"
+    # Raised figures after a word might be a power, but not after its comma or full stop.
+    rf"|(?<=[^\W\d][.,;])(?:<sup>[\d, –-]{{1,20}}</sup>|[{_SUPERSCRIPTS}]+)"
+)
+# Where a number goes on past a space or a hyphen, as in "10 000" and "twenty-five".
+_WITHIN_NUMBER = re.compile(
+    r"(?<=\d)(?<!\d{4})[ \u00a0\u2009\u202f](?=\d{3}(?!\d))"
+    r"|(?<=ty)-(?=(?:one|two|three|four|five|six|seven|eight|nine)\b)",
+    re.IGNORECASE,
+)
+_JOINT = "\x01"
 
 
 def has_words(quote: str) -> bool:
@@ -46,8 +57,17 @@ def has_words(quote: str) -> bool:
 
 
 def is_in(quote: str, text: str) -> bool:
-    wanted = _tokens(quote)
-    return bool(wanted.strip()) and any(wanted in reading for reading in _readings(text))
+    wanted = _tokens(quote).replace(_JOINT, " ")
+    return bool(wanted.strip()) and any(_holds(reading, wanted) for reading in _readings(text))
+
+
+def _holds(reading: str, wanted: str) -> bool:
+    """A quote may space a number as it likes, but neither begin nor end inside one."""
+    spaced = reading.replace(_JOINT, " ")
+    at = spaced.find(wanted)
+    while at != -1 and _JOINT in (reading[at], reading[at + len(wanted) - 1]):
+        at = spaced.find(wanted, at + 1)
+    return at != -1
 
 
 @lru_cache(maxsize=64)
@@ -59,7 +79,9 @@ def _readings(text: str) -> list[str]:
 def _tokens(text: str) -> str:
     """The words, numbers and symbols, each between spaces so that only whole ones match."""
     text = html.unescape(text).translate(_TYPOGRAPHY)
+    text = _WITHIN_NUMBER.sub(_JOINT, text)
     for pattern, replacement in _MARKUP:
         text = pattern.sub(replacement, text)
     text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).casefold()
-    return f" {' '.join(_TOKEN.findall(text))} ".replace("non-", "non")
+    tokens = f" {' '.join(_TOKEN.findall(text))} "
+    return tokens.replace("non-", "non").replace(f" {_JOINT} ", _JOINT)
