@@ -7,7 +7,8 @@ from markdown_it import MarkdownIt
 
 from swarmdesk.testing import call
 
-from tests.research.support import BRIDGE, cite
+from tests.research.support import BRIDGE, cite, statuses
+from tests.support import RESEARCHER, delegate
 
 MARKUP = "<script>go()</script> ![x](//t.example/p.png) [y](javascript:go()) *z* | &amp;"
 STUDY = "https://example.org/study"
@@ -79,3 +80,31 @@ def test_where_a_report_may_not_go(model, ask, workspace):
     assert ".docx" in unknown and "is a folder" in folder
     assert ask(save("../outside.md")).status == "waiting"
     assert not (workspace.parent / "outside.md").exists()
+
+
+def test_a_report_written_with_the_file_tools_is_checked(site, model, desk, workspace):
+    url = site.article("/bridge")
+    desk.run_tool("WebFetch", {"url": url}, thread="t").result()
+    content = f"{cite(url, '19 March 1933')} {cite(STUDY)}"
+    model.queue(
+        call("WriteFile", file_path="r.md", content=content),
+        delegate("Anything else?"),
+        "Saved.",
+        call("EditFile", file_path=str(workspace / "r.md"), old_string="1933", new_string="1932"),
+        "Saved.",
+    )
+    model.queue("No.", when=RESEARCHER)
+    ending = desk.run("Write it up.", thread="t").result()
+    assert "1933" in model.requests[-1].user_messages[-1]
+    assert ending.text == (
+        f"Saved.\n\nUnverified citations in r.md:\n- {STUDY}: this source was never seen"
+    )
+    assert statuses(ending) == ["quoted", "unverified"]
+    assert (workspace / "r.md").read_text() == content.replace("1933", "1932")
+
+
+def test_a_plain_link_in_a_note_or_in_code_is_no_citation(model, desk):
+    files = {"notes.md": cite(STUDY), "a.py": cite(STUDY, "words")}
+    model.queue([call("WriteFile", file_path=k, content=v) for k, v in files.items()], "Saved.")
+    ending = desk.run("Note it.").result()
+    assert (ending.text, statuses(ending), len(model.requests)) == ("Saved.", [], 2)

@@ -1,6 +1,7 @@
 """Checking an agent's answer before anyone relies on it."""
 
 import json
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from swarmdesk.models.repair import ASK_FOR_REAL_CALL, looks_like_a_lost_call
@@ -25,22 +26,49 @@ def objection(text: str, journal: Journal) -> str | None:
     wrong = [
         each for each in _citations(text, journal) if each.fault and each.link.label is not None
     ]
-    if not wrong:
+    in_files = _in_files(journal)
+    if not wrong and not any(each.fault for found in in_files.values() for each in found):
         return None
     from swarmdesk.research.citations import faults
 
-    return _ASK_FOR_REPAIR.format(faults=faults(wrong))
+    lists = [faults(wrong), *_faults_by_file(in_files, "In {}, which you should edit:")]
+    return _ASK_FOR_REPAIR.format(faults="\n".join(filter(None, lists)))
 
 
 def for_reader(text: str, journal: Journal) -> tuple[str, list[dict[str, Any]]]:
     """The answer as the user gets it, and the status of each citation in it."""
     # A run without steps is `tool run`, whose text is a tool's result and no model's answer.
     found = _citations(text, journal) if journal.steps else []
-    if not found:
+    in_files = _in_files(journal) if journal.steps else {}
+    everything = [*found, *(each for cited in in_files.values() for each in cited)]
+    if not everything:
         return text, []
     from swarmdesk.research.citations import marked, summary
 
-    return text if _is_json(text) else marked(text, found), summary(found)
+    if not _is_json(text):
+        notes = _faults_by_file(in_files, "Unverified citations in {}:")
+        text = "\n\n".join(filter(None, [marked(text, found), *notes]))
+    return text, summary(everything)
+
+
+def _in_files(journal: Journal) -> dict[str, list["Citation"]]:
+    """Only the answer to the user speaks for the run's files: a call is waiting for any other."""
+    calls = journal.calls.values()
+    if any(call.status == "started" for call in calls) or not any(c.is_action for c in calls):
+        return {}
+    from swarmdesk.research.written import citations_by_file
+
+    return citations_by_file(journal)
+
+
+def _faults_by_file(in_files: dict[str, list["Citation"]], heading: str) -> list[str]:
+    from swarmdesk.research.citations import faults
+
+    return [
+        f"{heading.format(PurePath(path).name)}\n{lines}"
+        for path, found in in_files.items()
+        if (lines := faults(found))
+    ]
 
 
 def _citations(text: str, journal: Journal) -> list["Citation"]:
