@@ -97,6 +97,28 @@ def test_a_broken_tool_that_the_agent_imports_costs_no_other(stock, broken, impo
     assert error.startswith("my_agent/tools/Bad.py, line 2: ")
 
 
+@pytest.mark.parametrize(
+    ("folder", "options", "agency"),
+    [
+        ("my_agent/tools", "tools_folder='./tools'", ""),
+        ("common", "", "shared_tools_folder='common'"),
+    ],
+)
+def test_files_that_exit_in_a_folder_that_the_framework_reads_cost_no_other(
+    stock, folder, options, agency
+):
+    stock.write(f"{folder}/Lookup.py", LOOKUP)
+    stock.write(f"{folder}/a.py", "a = 1\nexit(1)")
+    stock.write(f"{folder}/b.py", "raise SystemExit('Set the key.')")
+    stock.define(options, agency=agency)
+
+    assert list(stock.catalogue.tools) == ["Lookup"]
+    assert stock.errors == [
+        f"{folder}/a.py, line 2: SystemExit: 1",
+        f"{folder}/b.py, line 1: SystemExit: Set the key.",
+    ]
+
+
 GUARDED = """
 from agency_swarm import function_tool
 from agents import RunContextWrapper, ToolGuardrailFunctionOutput as Verdict

@@ -1,6 +1,7 @@
 """Importing an agency's folder, again whenever a file in it has changed."""
 
 import ast
+import builtins
 import importlib
 import importlib.util
 import logging
@@ -73,6 +74,8 @@ def _import(settings: Settings, files: FileVersions) -> "Blueprint":
     _refuse_warm_up(root, files)
     _drop_stale_bytecode(files)
     _make_importable(root)
+    # Python's own `exit()` first closes standard input, which would end the chat.
+    vars(builtins).update(exit=sys.exit, quit=sys.exit)
     before = os.environ.get("PYTHON_DOTENV_DISABLED")
     # An agency's own `load_dotenv(override=True)` must not beat the real environment either.
     os.environ["PYTHON_DOTENV_DISABLED"] = "1"
@@ -97,20 +100,25 @@ def _build(root: Path) -> "Agency":
     from agency_swarm import Agency
     from agency_swarm.utils.dry_run import force_dry_run
 
-    from swarmdesk.runtime.stand_ins import stand_in_for_broken
+    from swarmdesk.runtime.stand_ins import exited_in_folder, holding_back, stand_in_for_broken
 
     stood_in = False
+    held: set[str] = set()
     while True:
         try:
-            with force_dry_run():  # Else an agent's `files_folder` is uploaded as it is built.
+            # Without the dry run, an agent's `files_folder` is uploaded as it is built.
+            with force_dry_run(), holding_back(held):
                 module = importlib.import_module(_MODULE)
                 create = getattr(module, "create_agency", None)
                 agency = create() if callable(create) else getattr(module, "agency", None)
             break
         except (Exception, SystemExit) as error:
-            if not stand_in_for_broken(error, root):
+            if (file := exited_in_folder(error)) and file not in held:
+                held.add(file)
+            elif stand_in_for_broken(error, root):
+                stood_in = True
+            else:
                 raise
-            stood_in = True
     if not isinstance(agency, Agency):
         raise UsageError(
             f"{root / 'agency.py'} builds no agency. Give it a create_agency() that returns one."
