@@ -73,7 +73,7 @@ def test_a_manifest_loads_however_it_was_saved(load, saved):
         ("provide:\n\ttools: [\n", 2, "Indent with spaces"),
         ("provide:\n  tools: greet\n", 2, "Write `tools` as a list"),
         ("profiles: {}\nprofiles: {}\n", 2, "given twice"),
-        ("a: " + "[" * 5000, None, "not valid YAML"),
+        ("- " * 2000, None, "not valid YAML"),
         ("a: \x01", None, "not valid YAML"),
         ("#" * 1_000_001, None, "over 1,000,000 bytes"),
         (providing("greet") + "ports:\n  - {name: web, port: high}\n", 5, "whole number"),

@@ -10,13 +10,21 @@ from swarmdesk.testing.server import HttpReply, LoopbackServer
 from tests.kits.support import make_wheel, providing, write_kit
 from tests.sandbox.support import needs_bubblewrap, require_uv
 from tests.support import ROOT, execute, of_type
+from tests.tools.support import TOOLS, SmallAgency
 
 pytestmark = needs_bubblewrap
 
 
 @pytest.fixture
+def agency(tmp_path, workspace):
+    small = SmallAgency(tmp_path / "agency")
+    yield small
+    small.desk.close()
+
+
+@pytest.fixture
 def folder(agency):
-    return agency.folder / "virtual_assistant" / "tools" / "shop"
+    return agency.folder / TOOLS / "shop"
 
 
 def run(agency, name, **arguments):
@@ -87,10 +95,14 @@ def test_values_on_the_way_in_and_out(agency, folder, tmp_path):
             os._exit(7)
         def hangs():
             time.sleep(100)
+        def keyed(by: dict[int, Size]):
+            return repr(by)
     """
-    write_kit(folder, providing("typed", "odd", "fails", "dies"), __init__=code)
+    write_kit(folder, providing("typed", "odd", "fails", "dies", "keyed"), __init__=code)
     order = {"size": "s", "days": ["2027-03-10"]}
     assert json.loads(run(agency, "typed", order=order)) == ["SMALL", 2027, 2, order]
+    assert "order: days: Invalid iso" in run(agency, "typed", order={**order, "days": ["today"]})
+    assert run(agency, "keyed", by={"1": "s"}) == "{1: <Size.SMALL: 's'>}"
     assert run(agency, "odd") == "an odd thing" and not (tmp_path / "unpickled").exists()
     failure = run(agency, "fails")
     assert "ValueError: no stock (tools/__init__.py, line 25)" in failure and "so far" in failure
@@ -157,6 +169,7 @@ def test_a_missing_variable_or_sandbox_is_named(agency, folder, monkeypatch):
     assert "only in a sandbox" in run(agency, "f")
 
 
+@pytest.mark.slow
 def test_each_kit_has_its_own_cached_environment(agency, folder, home, tmp_path):
     require_uv()
     other = folder.with_name("other")

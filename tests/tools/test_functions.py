@@ -181,3 +181,24 @@ def test_sync_tools_of_every_kind_run_side_by_side(small, model):
     small.desk.run("Go.").result()
 
     assert sorted(map(int, model.requests[1].results)) == list(range(40))
+
+
+def test_a_results_fields_may_come_as_a_dict(small):
+    small.write(f"{TOOLS}/echo.py", "def echo(value): return value")
+    small.add_tool("Sold", "return {'content': 'Sold out.', 'is_error': True}", agent="helper")
+    failed = small.call("echo", value={"content": "No.", "isError": True, "metadata": {"n": 1}})
+    assert (failed.content, failed.is_error, failed.metadata) == ("No.", True, {"n": 1})
+    assert small.call("Sold").is_error
+    for data in ({"content": "A page."}, {"content": "A log.", "isError": True, "line": 3}):
+        assert json.loads(small.call("echo", value=data).content) == data
+
+
+def test_a_text_in_an_annotation_describes_the_argument(small):
+    small.write(f"{TOOLS}/a.py", "import typing\ndef a(n: typing.Annotated[int, 'How many.']): ...")
+    assert small.catalogue.tools["a"].parameters["properties"]["n"]["description"] == "How many."
+
+
+def test_a_users_test_never_opens_the_real_database(small):
+    small.write(f"{TOOLS}/one.py", "def one(): return 1")
+    small.write(".env", "SWARMDESK_DATABASE_URL=refused-if-opened")
+    assert run_tool("one", agency=small.folder).content == "1"

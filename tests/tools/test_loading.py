@@ -1,3 +1,4 @@
+import io
 import json
 
 import pytest
@@ -22,6 +23,7 @@ BROKEN = {
     "NoRun.py": (CLASS.format("NoRun", "rnu"), "line 3: NoRun has no method run"),
     "NoBase.py": ("class NoBase:\n    def run(self): ...\n", "line 1: NoBase is not a tool"),
     "hint.py": ("import socket\ndef hint(s: socket.socket): ...", "line 2: The argument s is"),
+    "hidden.py": ("from ._timed import timed\n@timed\ndef slow(n: int): ...", "A decorator hides"),
     "effect.py": (DECLARED.format('effect="raed"'), "line 3: The effect of bad is 'raed'"),
     "kind.py": (
         DECLARED.format('parameters={"properties": {"a": {"type": "strnig"}}}'),
@@ -41,6 +43,7 @@ BROKEN = {
 def test_each_broken_file_is_named_with_its_line_and_the_others_load(small, cli, model):
     small.write(f"{TOOLS}/good.py", GOOD)
     small.write(f"{TOOLS}/_helper.py", "x = 1 / 0")
+    small.write(f"{TOOLS}/_timed.py", "def timed(f):\n def on(*a, **k): f(*a, **k)\n return on")
     for name, (text, _) in BROKEN.items():
         small.write(f"{TOOLS}/{name}", "").write_text(text)
     model.queue("Hello.", "For the doctor.")
@@ -50,11 +53,20 @@ def test_each_broken_file_is_named_with_its_line_and_the_others_load(small, cli,
     assert "good" in model.requests[0].tools
     places = (told, *(cli(c, "--agency", small.folder).out for c in ("tools", "doctor")))
     for name, (_, expected) in BROKEN.items():
-        assert all(f"{TOOLS}/{name}, {expected}" in text for text in places), name
+        named = f"{TOOLS}/{name}{',' if expected.startswith('line') else ':'} {expected}"
+        assert all(named in text for text in places), name
     assert len(small.errors) == len(BROKEN)
     tried = cli("tool", "run", "Missing", "--agency", small.folder)
     assert tried.status == 1 and "missing.py, line 2: ModuleNotFoundError" in tried.out
     assert "syntax.py, line 4" in tried.err
+
+
+def test_a_tool_that_exits_leaves_the_chats_input_open(small, monkeypatch):
+    monkeypatch.setattr("sys.stdin", typed := io.StringIO())
+    small.write(f"{TOOLS}/early.py", "exit()")
+    small.write(f"{TOOLS}/late.py", "def late(): quit(2)")
+    assert small.call("late").is_error and len(small.errors) == 1
+    assert not typed.closed
 
 
 def test_a_file_added_changed_or_removed_counts_from_the_next_message(small, model):
@@ -125,6 +137,7 @@ def test_a_tool_is_absent_until_one_of_its_keys_is_set(small):
     assert small.call("Shop").content == "ok"
 
 
+@pytest.mark.slow
 def test_a_thousand_tools_leave_the_request_small_and_steady(agency, model, monkeypatch):
     monkeypatch.setenv("SWARMDESK_API", "responses")  # Its form of a tool is the longer.
     many = (f'def job_{n}(text: str):\n    """Does job {n} to a text."""\n' for n in range(1000))
@@ -142,6 +155,7 @@ def test_a_thousand_tools_leave_the_request_small_and_steady(agency, model, monk
     assert "good" in model.requests[0].tools and "- bulk: 9" in first[0]
 
 
+@pytest.mark.slow
 def test_a_thousand_categories_fit_too(small):
     for n in range(150):
         small.write(f"{TOOLS}/category{n}/a.py", f"def tool{n}(a: str, b: str): ...")

@@ -10,8 +10,11 @@ from pathlib import Path
 import psutil
 import pytest
 
+from swarmdesk.testing.server import HttpReply, LoopbackServer
+
 from tests.support import COMMAND, ROOT, execute, outcomes, wait_until
 from tests.tools.support import TOOLS, names, search
+from tests.tools.test_openapi import Service
 
 SERVER = Path(__file__).with_name("mcp_server.py")
 
@@ -212,7 +215,7 @@ server.run(sys.argv[2])
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("kind", "path"), [("streamable-http", "mcp"), ("sse", "sse")])
+@pytest.mark.parametrize(("kind", "path"), [("streamable-http", "mcp/"), ("sse", "sse")])
 def test_a_server_on_http_is_found_again_after_it_restarts(small, kind, path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -236,3 +239,14 @@ def test_a_server_on_http_is_found_again_after_it_restarts(small, kind, path):
         with serving():
             assert small.desk.run_tool("far_whoami").result().text == "ana"
     assert outcomes(small.desk.run_tool("far_whoami").result()) == [("far_whoami", "failed")]
+
+
+def test_a_redirect_to_another_host_is_not_followed(small):
+    class Mover(LoopbackServer):
+        def handle(self, request):
+            return HttpReply(b"", status=307, headers={"Location": other.origin})
+
+    with Service() as other, Mover() as mover:
+        declare(small, far={"url": mover.origin, "headers": {"X-Key": "abcdefghij"}})
+        assert "it answered 307" in small.call("far_any").content
+    assert other.requests == []

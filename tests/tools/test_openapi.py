@@ -135,3 +135,10 @@ def test_the_example_works_saved_with_tabs_and_a_bom(small):
         {"author": "Eliot"},
         KEY,
     )
+
+
+def test_a_path_kept_in_another_file_costs_no_other(small):
+    paths = "  /a: {$ref: a.yaml}\n  /b: {get: {operationId: b}}\n"
+    small.write(f"{TOOLS}/two.yaml", f"openapi: 3.1.0\npaths:\n{paths}")
+    assert "b" in small.catalogue.tools
+    assert small.errors == [f"{TOOLS}/two.yaml, line 3: /a: a.yaml is not an object in this file."]

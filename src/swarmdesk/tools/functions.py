@@ -12,6 +12,7 @@ from typing import Any, overload
 from swarmdesk.core.concurrency import call_either
 from swarmdesk.core.effects import EFFECTS, Effect, Origin
 from swarmdesk.core.errors import UsageError
+from swarmdesk.core.results import ToolResult
 from swarmdesk.core.settings import one_of
 from swarmdesk.tools import schemas
 from swarmdesk.tools.dialects import Schema, normalise
@@ -119,6 +120,11 @@ def from_function(function: Callable[..., Any], **place: Any) -> ToolSpec:
     docstring = read_docstring(named.__doc__)
     convert: Callable[[Arguments], Arguments]
     if options.get("parameters") is None:
+        if _hides_another(function):
+            raise UsageError(
+                f"A decorator hides this tool's name and arguments behind its own {name}. "
+                f"Put @functools.wraps on {name}."
+            )
         signature = Signature(function, docstring.arguments)
         schema, convert = signature.schema, signature.convert
     else:
@@ -141,7 +147,7 @@ def from_function(function: Callable[..., Any], **place: Any) -> ToolSpec:
             for each in inspect.signature(function).parameters.values()
             if each.kind is each.POSITIONAL_ONLY
         ]
-        return await call_either(function, *positional, **values)
+        return as_result(await call_either(function, *positional, **values))
 
     return ToolSpec(
         name=name,
@@ -151,6 +157,20 @@ def from_function(function: Callable[..., Any], **place: Any) -> ToolSpec:
         invoke=invoke,
         **place | checked_options(name, options.get),
     )
+
+
+def as_result(value: Any) -> Any:
+    """`{"content": ..., "isError": ...}`, as tools for other programs return it, is a result."""
+    match value:
+        case {"content": str(content), "isError": bool(failed), **rest} | {
+            "content": str(content),
+            "is_error": bool(failed),
+            **rest,
+        }:
+            metadata = rest.pop("metadata", None) or {}
+            if not rest and isinstance(metadata, Mapping):
+                return ToolResult(content, failed, metadata)
+    return value
 
 
 def checked_options(name: str, get: Callable[[str], Any]) -> dict[str, Any]:
@@ -188,6 +208,13 @@ def _by_hand(name: str, function: Callable[..., Any], parameters: object) -> Sch
     if faults:
         raise UsageError(f"The schema of {name} is wrong: {'; '.join(faults[:3])}.")
     return schema
+
+
+def _hides_another(function: Callable[..., Any]) -> bool:
+    """Whether it is a decorator's inner `(*args, **kwargs)`, which says nothing of the tool."""
+    kinds = [each.kind for each in inspect.signature(function).parameters.values()]
+    passes_on = kinds == [inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD]
+    return passes_on and "<locals>" in getattr(function, "__qualname__", "")
 
 
 def _named_parameters(function: Callable[..., Any]) -> Mapping[str, Any] | None:

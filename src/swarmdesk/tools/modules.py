@@ -1,5 +1,6 @@
 """Which of a module's names are tools."""
 
+import contextlib
 import inspect
 import re
 import sys
@@ -27,7 +28,7 @@ def tools_in(module: ModuleType) -> list[Any]:
         found = [
             value
             for name, value in public.items()
-            if name in exported and _is_function(value) and value.__module__ == module.__name__
+            if name in exported and _is_own_function(value, module)
         ]
     return list({id(each): each for each in found}.values())
 
@@ -76,5 +77,12 @@ def _folder_of(module: ModuleType) -> Path:
     return Path(getattr(module, "__file__", None) or "").parent
 
 
-def _is_function(value: Any) -> bool:
-    return callable(value) and inspect.isfunction(inspect.unwrap(value))
+def _is_own_function(value: Any, module: ModuleType) -> bool:
+    if not (callable(value) and inspect.isfunction(inner := inspect.unwrap(value))):
+        return False
+    # Behind a careless decorator from another file, only the closure tells whose it is.
+    owners = [value]
+    for cell in inner.__closure__ or ():
+        with contextlib.suppress(ValueError):  # The cell is empty.
+            owners += filter(inspect.isfunction, [cell.cell_contents])
+    return any(each.__module__ == module.__name__ for each in owners)

@@ -50,18 +50,22 @@ def load_api(
     reader = _Reader(document, api)
     tools, errors = [], []
     lines = _lines_of_paths(text)
+    source = shown(file, settings.agency)
     for path, item in document["paths"].items():
         if not str(path).startswith("/"):
             continue
         line = lines.get(path)
-        for method in (m for m in _METHODS if isinstance(item, dict) and m in reader.resolve(item)):
+        try:
+            item = reader.resolve(item or {})
+        except UsageError as error:
+            errors.append(LoadError(source, line, f"{path}: {error}"))
+            continue
+        for method in (each for each in _METHODS if each in item):
             try:
-                place = {"source": shown(file, settings.agency), "line": line}
-                tools.append(reader.tool(method, path, reader.resolve(item), place))
+                tools.append(reader.tool(method, path, item, {"source": source, "line": line}))
             except Exception as error:
                 cause = explain(error, settings.agency, file).cause
-                where = shown(file, settings.agency)
-                errors.append(LoadError(where, line, f"{method.upper()} {path}: {cause}"))
+                errors.append(LoadError(source, line, f"{method.upper()} {path}: {cause}"))
     return tools, errors
 
 

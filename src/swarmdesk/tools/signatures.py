@@ -87,6 +87,8 @@ class Signature:
     def _add(self, parameter: inspect.Parameter, hint: Any, description: str | None) -> None:
         name, default = parameter.name, parameter.default
         required = default is parameter.empty
+        if typing.get_origin(hint) is Annotated:
+            description = next((m for m in hint.__metadata__ if isinstance(m, str)), description)
         if isinstance(default, FieldInfo):
             field = self._fields[name] = default
             hint = Annotated[hint, *field.metadata] if field.metadata else hint

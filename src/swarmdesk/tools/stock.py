@@ -22,7 +22,7 @@ from swarmdesk.core.effects import Intent
 from swarmdesk.core.errors import SwarmdeskError, ToolError, UsageError
 from swarmdesk.core.results import ToolResult
 from swarmdesk.tools import execution, mcp_tools, schemas
-from swarmdesk.tools.functions import checked_options, declaration_of
+from swarmdesk.tools.functions import as_result, checked_options, declaration_of
 from swarmdesk.tools.spec import Arguments, ToolSpec
 
 # The framework's wrappers, and the variable in which each holds what it wraps.
@@ -69,10 +69,10 @@ def is_guarded(tool: object) -> bool:
 
 
 def plain_output(value: Any) -> Any:
-    """The framework's text and image outputs as a result. Anything else is left as it is."""
+    """The framework's text and image outputs, or a result's fields, as a result."""
     parts = value if isinstance(value, list) else [value]
     if not parts or not all(isinstance(p, ToolOutputText | ToolOutputImage) for p in parts):
-        return value
+        return as_result(value)
     urls = [part.image_url or "" for part in parts if isinstance(part, ToolOutputImage)]
     images = [url for url in urls if url.startswith("data:")]
     texts = [part.text for part in parts if isinstance(part, ToolOutputText)]

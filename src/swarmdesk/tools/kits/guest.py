@@ -3,7 +3,6 @@
 It takes `{"module", "function", "arguments", "variables"}`, and answers `{"text"}` or `{"error"}`.
 """
 
-import contextlib
 import dataclasses
 import datetime
 import enum
@@ -71,7 +70,13 @@ def with_hinted_types(owner: Any, values: dict[str, Any]) -> dict[str, Any]:
         hints = typing.get_type_hints(owner)
     except (NameError, TypeError):  # A name that is imported only for type checkers.
         hints = owner.__annotations__
-    return {name: convert(value, hints.get(name)) for name, value in values.items()}
+    made = {}
+    for name, value in values.items():
+        try:
+            made[name] = convert(value, hints.get(name))
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{name}: {error}") from None
+    return made
 
 
 def convert(value: Any, hint: Any) -> Any:
@@ -81,12 +86,7 @@ def convert(value: Any, hint: Any) -> Any:
     if value is None:
         return None
     if kind in (typing.Union, types.UnionType):
-        if type(value) not in inner:
-            for option in inner:
-                with contextlib.suppress(TypeError, ValueError):
-                    if (made := convert(value, option)) is not value:
-                        return made
-        return value
+        return value if type(value) in inner else one_of(value, inner)
     if not isinstance(kind, type):
         return value
     if issubclass(kind, enum.Enum):
@@ -102,7 +102,11 @@ def convert(value: Any, hint: Any) -> Any:
             return kind.model_validate(value)
         if dataclasses.is_dataclass(kind) or typing.is_typeddict(kind) or hasattr(kind, "_fields"):
             return kind(**with_hinted_types(kind, value))
-        return {key: convert(each, inner[-1]) for key, each in value.items()} if inner else value
+        if len(inner) != 2:
+            return value
+        # JSON's keys are all text.
+        as_key = inner[0] if inner[0] in (int, float) else lambda key: convert(key, inner[0])
+        return {as_key(key): convert(each, inner[1]) for key, each in value.items()}
     if issubclass(kind, datetime.date | datetime.time):
         return kind.fromisoformat(value)
     if issubclass(kind, pathlib.PurePath) or kind.__name__ in ("UUID", "Decimal"):
@@ -110,6 +114,20 @@ def convert(value: Any, hint: Any) -> Any:
     if kind is int and isinstance(value, float) and value.is_integer():
         return int(value)
     return value.encode() if kind is bytes and isinstance(value, str) else value
+
+
+def one_of(value: Any, hints: tuple[Any, ...]) -> Any:
+    """The first of a union's types that can be made. A value that fits none is refused."""
+    options, faults = [each for each in hints if each is not type(None)], []
+    for option in options:
+        try:
+            if (made := convert(value, option)) is not value:
+                return made
+        except (TypeError, ValueError) as error:
+            faults.append(error)
+    if len(faults) == len(options):
+        raise faults[0]
+    return value
 
 
 def as_text(value: Any) -> str:
