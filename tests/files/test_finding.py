@@ -204,3 +204,28 @@ def test_a_name_that_is_not_utf8_breaks_nothing(tool, files, workspace, desk):
     assert not tool("DeleteFile", path="d", recursive=True).is_error
     assert [item.state for item in desk.undo("t")] == ["undone"]
     assert os.listdir(os.fsencode(workspace / "d")) == [b"caf\xe9.txt"]
+
+
+@pytest.mark.skipif(not os.environ.get("CI") and not shutil.which("git"), reason="It needs git.")
+def test_what_is_ignored_is_what_git_ignores(tool, files, workspace):
+    rules = [
+        "*\n!*/\n!*.py",
+        "a/**\n!a/b/\n!a/b/**",
+        "a/**/\n/x.py",
+        "*.txt\n!a\n!b/",
+        "a/*\n!a/b/\n**/c/",
+        "# x.py\nb  \n\\#n\n!\n/\n[",
+        "**\n!**/\n!**/b/*.txt",
+        "a/**/x.*\r\nx.tx?/",
+    ]
+    names = ["x.py", "x.txt", "#n", "b", "a/x.py", "a/b/x.py", "a/b/x.txt", "a/b/c/x.py"]
+    for number, lines in enumerate(rules):
+        files({f"{number}/.gitignore": lines} | {f"{number}/{name}": "needle" for name in names})
+    subprocess.run(["git", "init", "-q"], cwd=workspace, check=True)
+    listing = ["git", "ls-files", "--others", "--exclude-per-directory=.gitignore"]
+    kept = set(subprocess.check_output(listing, cwd=workspace, text=True).split())
+    assert set(tool("Glob", pattern="**/*").content.split()) == kept
+    found = tool("Grep", pattern="needle", glob="!*.txt").metadata["files"]
+    assert set(found) == {name for name in kept if not name.endswith((".txt", ".gitignore"))}
+    scripts = {name for name in kept if name.endswith(".py")}
+    assert set(tool("Glob", pattern="**.py").content.split()) == scripts

@@ -54,7 +54,8 @@ def glob(pattern: str, path: str | None = None) -> ToolResult:
     if len(found) > MOST_LISTED:
         lines.append(f"[The newest {MOST_LISTED:,} of {len(found):,}. Narrow the pattern.]")
     if not items:
-        lines = ["No files match." + ("" if "**" in rest else f" For sub-folders too: **/{rest}")]
+        deeper = "" if "**" in rest else f" For sub-folders too: **/{rest}"
+        lines = [f"No files match, leaving out any that .gitignore names.{deeper}"]
     return _file_list([*lines, *walk.notes()], items)
 
 

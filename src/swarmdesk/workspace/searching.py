@@ -140,8 +140,9 @@ def _is_text(numbered: tuple[int, str]) -> bool:
 def _chosen(walk: Walk, files: Iterator[str], glob: str | None) -> Iterator[str]:
     if not glob:
         return files
-    wanted = GlobPattern(glob if "/" in glob else f"**/{glob}")
-    return (file for file in files if wanted.matches(walk.relative(file)))
+    excludes, glob = glob.startswith("!"), glob.removeprefix("!")
+    named = GlobPattern(glob if "/" in glob else f"**/{glob}")
+    return (file for file in files if named.matches(walk.relative(file)) != excludes)
 
 
 def _finder(query: Query) -> _Finder:

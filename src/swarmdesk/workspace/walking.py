@@ -14,10 +14,11 @@ from swarmdesk.workspace import changes, disk
 from swarmdesk.workspace.disk import FileError
 
 if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+    from pathspec import Pattern
 
-_Rules = tuple[tuple[int, "GitIgnoreSpec"], ...]
-"""Each .gitignore that applies, innermost first, with the length of its folder's path."""
+_Rules = tuple[tuple[int, list["Pattern"]], ...]
+"""Each .gitignore that applies, innermost first: the length of its folder's path, and its lines."""
+_AS_FOLDER, _AS_FILE, _AS_EITHER = "/\0d", "/\0f", "/\0?"
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _MOST_ALTERNATIVES = 256
 
@@ -90,21 +91,34 @@ class Walk:
         file = os.path.join(folder, ".gitignore")
         if not self._ignore or not os.path.isfile(file):
             return outer
-        from pathspec import GitIgnoreSpec
         from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-        patterns = []
+        patterns: list[Pattern] = []
         with contextlib.suppress(OSError, ToolError), disk.open_file(Path(file)) as opened:
             for line in opened.read(disk.MB).decode("utf-8-sig", "replace").splitlines():
                 with contextlib.suppress(ValueError, re.error):  # As git skips a malformed line.
-                    patterns.append(GitIgnoreSpecPattern(line))
-        return ((len(os.path.join(folder, "")), GitIgnoreSpec(patterns)), *outer)
+                    if line.strip("!/ ") and not line.startswith("#"):
+                        patterns.append(GitIgnoreSpecPattern(_for_entry_alone(line)))
+        return ((len(os.path.join(folder, "")), patterns[::-1]), *outer)
+
+
+def _for_entry_alone(line: str) -> str:
+    """pathspec lets a line that matches a folder decide for all in it, while git asks afresh for
+    each entry. So lines and paths are given a last part that no real name can match."""
+    line = re.sub(r"(?<!\\) +$", "", line)
+    body = line.removeprefix("!").removesuffix("/")
+    body = body if "/" in body else f"**/{body}"
+    body += "/*" if body.endswith("/**") else ""
+    return "!" * line.startswith("!") + body + (_AS_FOLDER if line.endswith("/") else _AS_EITHER)
 
 
 def _ignores(rules: _Rules, path: str) -> bool:
-    for start, spec in rules:
-        if (verdict := spec.check_file(path[start:]).include) is not None:
-            return verdict
+    for start, patterns in rules:
+        entry = path[start:].replace(os.sep, "/")
+        entry = entry[:-1] + _AS_FOLDER if entry.endswith("/") else entry + _AS_FILE
+        for pattern in patterns:
+            if pattern.match_file(entry):
+                return bool(pattern.include)
     return False
 
 
@@ -118,7 +132,7 @@ class GlobPattern:
                 for part in alternative.split("/")
                 if part not in ("", ".")
             ]
-            for alternative in _expanded(pattern)
+            for alternative in _expanded(re.sub(r"(?<![^/])\*\*(?=[^/*])", "**/*", pattern))
         ]
 
     def matches(self, relative: str) -> bool:
