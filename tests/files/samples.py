@@ -16,15 +16,18 @@ def picture(kind="PNG", size=(40, 30)):
     return buffer.getvalue()
 
 
-def pdf(*pages, encrypted=False):
+def pdf(*pages, encrypted=False, annotations=()):
     """Each page is a list of (x, y, text)."""
-    objects = ["<< /Type /Catalog /Pages 2 0 R >>", ""]
+    marks = " ".join(f"{3 + 2 * len(pages) + index} 0 R" for index in range(len(annotations)))
+    form = f"/AcroForm << /Fields [{marks}] >>" if marks else ""
+    objects = [f"<< /Type /Catalog /Pages 2 0 R {form} >>", ""]
     font = "/Resources << /Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >> >>"
     for page in pages:
         stream = " ".join(f"BT /F 12 Tf {x} {y} Td ({text}) Tj ET" for x, y, text in page)
         place = f"/Parent 2 0 R /MediaBox [0 0 600 800] /Contents {len(objects) + 2} 0 R"
-        objects.append(f"<< /Type /Page {place} {font} >>")
+        objects.append(f"<< /Type /Page {place} {font} /Annots [{marks}] >>")
         objects.append(f"<< /Length {len(stream)} >>\nstream\n{stream}\nendstream")
+    objects += annotations
     kids = " ".join(f"{3 + 2 * index} 0 R" for index in range(len(pages)))
     objects[1] = f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>"
     lock = f"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{'ab' * 32}> /U <{'cd' * 32}> >>"

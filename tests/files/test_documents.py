@@ -248,3 +248,34 @@ def test_a_cell_is_a_formula_only_on_request(tool, workspace):
     assert cells("c.xlsx")[0] == ("=B1*2", "f")
     assert texts(tool("ReadFile", file_path="c.xlsx")) == ["=B1*2,3,TRUE,2027-03-01"]
     assert tool("WriteExcel", file_path="d.xlsx", sheets={"a/b": []}).is_error
+
+
+def test_cells_stay_under_their_headings_where_some_are_merged(read):
+    page = (
+        "<table><tr><td rowspan=3>North<td>Oslo<td rowspan=2>1<td>a<tr><td>Bergen<td>b"
+        "<tr><td>Bodø<td>2<tr><td rowspan=9>South</table><table><tr><td>Next</table>"
+    )
+    assert texts(read("a.html", page)) == [
+        *("| North | Oslo | 1 | a |", "|  | Bergen |  | b |", "|  | Bodø | 2 |"),
+        *("| South |", "| Next |"),
+    ]
+    document = docx.Document()
+    row = document.add_table(1, 1).rows[0]
+    row.cells[0].text = "Total"
+    row._tr.insert(0, parse_xml(f'<w:trPr {nsdecls("w")}><w:gridBefore w:val="2"/></w:trPr>'))
+    assert texts(read("a.docx", saved(document))) == ["|  |  | Total |"]
+
+
+def test_a_pdf_gives_a_forms_answers_and_notes(read):
+    field = "<< /Subtype /Widget /FT /Tx /T (tenant) /V (Ana Silva) /Rect [99 690 200 710] >>"
+    note = "<< /Subtype /FreeText /Contents (From May) /Rect [99 600 200 620] >>"
+    data = pdf([(50, 700, "Tenant:")], annotations=[field, note])
+    assert texts(read("a.pdf", data)) == ["Tenant:", "[field tenant] Ana Silva", "[note] From May"]
+
+
+@pytest.mark.parametrize(
+    ("data", "first"),
+    [("1,Ana,a;b\n2,Bo,c;d\n", "1,Ana,a;b"), ("1,5;2,5\n3,5;4,5\n", '"1,5","2,5"')],
+)
+def test_the_separator_is_told_without_a_header(read, data, first):
+    assert texts(read("a.csv", data))[0] == first

@@ -24,7 +24,7 @@ _WESTERN = ("cp1252", "mac_roman", "cp1250")
 _OTHERS = ["cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "big5", "cp949"]
 LEGACY_CODECS = (*_WESTERN, *_OTHERS)
 _AROUND_NON_ASCII = re.compile(r"(?=(.)([^\x00-\x7f])(.))", re.DOTALL)
-_KANA = re.compile("[\u3041-\u30ff]")
+_KANA = re.compile("[\u3041-\u30ff]{2,}")
 _WITHIN_WORDS = "’´–—…·\xa0\xad"
 _LENIENT = "swarmdesk.windows"
 
@@ -125,11 +125,11 @@ def _legacy(sample: bytes) -> str:
     # Statistical detectors often misjudge Western text with few accents, the commonest case.
     runs = [len(run) for run in _HIGH_RUN.findall(sample)]
     best = min(_WESTERN, key=lambda codec: _oddities(sample.decode(codec, "replace")))
+    # Japanese passes for Korean, and katakana for Western, yet no other text gives so many kana.
+    if len("".join(_KANA.findall(sample.decode("cp932", "replace")))) * 8 > sum(runs):
+        return "cp932"
     if sum(runs) < 1.7 * len(runs) or sum(runs) < 6:
         return best
-    # A few lines of Japanese are taken for Korean, though no other text decodes to so many kana.
-    if len(_KANA.findall(sample.decode("cp932", "replace"))) * 8 > sum(runs):
-        return "cp932"
     from charset_normalizer import from_bytes
 
     whole_lines = sample[sample.find(b"\n") + 1 : sample.rfind(b"\n")]

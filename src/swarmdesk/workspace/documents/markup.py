@@ -19,6 +19,8 @@ _BLOCKS = {
     *("section", "article", "header", "footer", "nav", "main", "aside", "form", "figure"),
     *("figcaption", "address", "details", "summary", "title", "option", "tr", "td", "th"),
 }
+_ROW_GROUPS = {"table", "thead", "tbody", "tfoot"}
+_WIDEST_SPAN, _TALLEST_SPAN = 99, 65_534
 _MARKS = {"li": "- ", **{f"h{level}": "#" * level + " " for level in range(1, 7)}}
 
 
@@ -46,16 +48,19 @@ def plain(source: str) -> str:
         return ""
     # Pieces by open element: pages nest deeper than Python may recurse.
     stack: list[list[str]] = [[]]
+    tables: list[dict[int, int]] = [{}]
     walk, preformatted = etree.iterwalk(root, events=("start", "end")), 0
     for event, element in walk:
         if element.tag == "pre":
             preformatted += 1 if event == "start" else -1
+        if element.tag in _ROW_GROUPS:
+            tables.append({}) if event == "start" else tables.pop()
         if event == "start":
             stack.append([_spaced(element.text, preformatted)])
             if element.tag in _UNSEEN:
                 walk.skip_subtree()
         else:
-            rendered = _rendered(element, stack.pop())
+            rendered = _rendered(element, stack.pop(), tables[-1])
             stack[-1] += [rendered, _spaced(element.tail, preformatted)]
     lines = "".join(stack[0]).split("\n")
     return "\n".join(line.strip(" ").replace("\0", " ") for line in lines)
@@ -66,16 +71,33 @@ def _spaced(piece: str | None, preformatted: int) -> str:
     return (piece or "").replace(" ", "\0") if preformatted else re.sub(r"\s+", " ", piece or "")
 
 
-def _rendered(element: Any, pieces: list[str]) -> str:
+def _cells(row: Any, contents: list[str], taken: dict[int, int]) -> list[str]:
+    """Each under its own heading. `taken` counts the rows that cells above still span, by column."""
+    above = {column: rows - 1 for column, rows in taken.items() if rows}
+    taken.clear()
+    taken.update(above)
+    cells: list[str] = []
+    for cell, content in zip(row, contents, strict=True):
+        if cell.tag in ("td", "th") or content.strip():
+            while len(cells) in above:
+                cells.append("")
+            for column in range(_span(cell.get("colspan", ""), _WIDEST_SPAN)):
+                if len(cells) < _WIDEST_SPAN:
+                    taken[len(cells)] = _span(cell.get("rowspan", ""), _TALLEST_SPAN) - 1
+                cells.append("" if column else content)
+    return cells
+
+
+def _span(given: str, most: int) -> int:
+    return max(1, min(int(given.strip()[:9]), most)) if given.strip().isdecimal() else 1
+
+
+def _rendered(element: Any, pieces: list[str], taken: dict[int, int]) -> str:
     tag, inner = element.tag, "".join(pieces)
     if tag in _UNSEEN:
         return ""
     if tag == "tr" and element.find(".//table") is None:  # Else the table only lays out the page.
-        cells = []
-        for cell, content in zip(element, pieces[1::2], strict=True):
-            span = cell.get("colspan", "1")
-            cells += [content, *[""] * (int(span) - 1 if span.isdecimal() and len(span) < 3 else 0)]
-        return f"\n{table_row(cells)}\n"
+        return f"\n{table_row(_cells(element, pieces[1::2], taken))}\n"
     if tag in _MARKS:
         return f"\n{_MARKS[tag]}{inner.strip()}\n" if inner.strip() else ""
     if tag == "a" and inner.strip() and element.get("href", "").startswith(("http", "mailto:")):

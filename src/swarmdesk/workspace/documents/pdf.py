@@ -1,8 +1,9 @@
 """PDF, by page. A page with no text of its own is given as a picture."""
 
 import contextlib
+import ctypes
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -30,6 +31,7 @@ def read(file: BinaryIO) -> Iterator[Document]:
                 ) from None
             raise
         try:
+            document.init_forms()
             pages = [Part(partial(_lines, document, index)) for index in range(len(document))]
             yield Document(pages, "Page")
         finally:
@@ -40,7 +42,7 @@ def _lines(document: Any, index: int) -> list[Line]:
     with contextlib.closing(document[index]) as page:
         with contextlib.closing(page.get_textpage()) as layer:
             text = _with_columns(layer).replace("\ufffe", "-").replace("\x02", "-")
-        lines = list(numbered([text]))
+        lines = list(numbered([text, *_filled_in(document, page)]))
         drawn = [pdfium.FPDF_PAGEOBJ_IMAGE] + [pdfium.FPDF_PAGEOBJ_PATH] * (not lines)
         if len(text.strip()) < _STAMP_LENGTH and any(True for _ in page.get_objects(drawn)):
             scan = Picture(
@@ -48,6 +50,33 @@ def _lines(document: Any, index: int) -> list[Line]:
             )
             lines.append((len(lines) + 1, scan))
         return lines
+
+
+def _filled_in(document: Any, page: Any) -> Iterator[str]:
+    """A form's answers, and what was typed over the page, are no part of the page's own text."""
+    for index in range(pdfium.FPDFPage_GetAnnotCount(page)):
+        annotation = pdfium.FPDFPage_GetAnnot(page, index)
+        try:
+            kind = pdfium.FPDFAnnot_GetSubtype(annotation)
+            if kind == pdfium.FPDF_ANNOT_WIDGET and document.formenv:
+                field = (document.formenv, annotation)
+                label = f"field {_string(pdfium.FPDFAnnot_GetFormFieldName, *field)}"
+                text = _string(pdfium.FPDFAnnot_GetFormFieldValue, *field)
+            elif kind in (pdfium.FPDF_ANNOT_LINK, pdfium.FPDF_ANNOT_POPUP):
+                continue
+            else:
+                label = "note"
+                text = _string(pdfium.FPDFAnnot_GetStringValue, annotation, b"Contents")
+        finally:
+            pdfium.FPDFPage_CloseAnnot(annotation)
+        if text.strip():
+            yield f"[{label}] {text}"
+
+
+def _string(getter: Callable[..., int], *arguments: object) -> str:
+    buffer = ctypes.create_string_buffer(size := getter(*arguments, None, 0))
+    getter(*arguments, ctypes.cast(buffer, ctypes.POINTER(pdfium.FPDF_WCHAR)), size)
+    return buffer.raw[:-2].decode("utf-16-le", "replace")
 
 
 def _with_columns(layer: Any) -> str:

@@ -15,6 +15,7 @@ from swarmdesk.workspace.documents.parts import Document, Line, Part, sheet_row
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_SEPARATING_COMMA = re.compile(r"(?<!\d),\S|,[^\d\s]")
 _SAMPLED_ROWS = 100
 
 
@@ -40,8 +41,9 @@ def separator_of(sample: str) -> str:
         rows = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)
         with contextlib.suppress(csv.Error):
             widths = Counter(len(row) for row in islice(rows, _SAMPLED_ROWS) if len(row) > 1)
-            # At a tie the comma loses, since it is also the decimal sign where others are used.
-            return max(((n, separator != ",", width) for width, n in widths.items()), default=none)
+            # At a tie the comma loses if it may be a decimal sign or punctuation throughout.
+            likely = separator != "," or bool(_SEPARATING_COMMA.search(sample))
+            return max(((n, likely, width) for width, n in widths.items()), default=none)
         return none
 
     none = (0, False, 0)

@@ -47,6 +47,11 @@ def _xml(part: Any) -> Any:
     return part.element if isinstance(part, XmlPart) else parse_xml(part.blob)
 
 
+def _columns(element: Any, properties: str, name: str) -> int:
+    found = element.find(f"{qn(properties)}/{qn(name)}")
+    return 0 if found is None else min(int(found.get(_VALUE)), 64)
+
+
 class _Reader:
     """Walks the XML, since python-docx leaves out insertions, content controls and text boxes."""
 
@@ -59,7 +64,8 @@ class _Reader:
                 if text := self._inline(element).strip():
                     yield self._labels.prefix(element) + text
             elif element.tag == _ROW:
-                yield table_row(self._cells(element))
+                skipped = [""] * _columns(element, "w:trPr", "w:gridBefore")
+                yield table_row([*skipped, *self._cells(element)])
             elif element.tag not in _NOT_SHOWN:
                 yield from self.blocks(element)
 
@@ -73,8 +79,7 @@ class _Reader:
         for element in parent:
             if element.tag == _CELL:
                 yield " ".join(self.blocks(element))
-                span = element.find(f"{qn('w:tcPr')}/{qn('w:gridSpan')}")
-                yield from [""] * (0 if span is None else min(int(span.get(_VALUE)), 64) - 1)
+                yield from [""] * (_columns(element, "w:tcPr", "w:gridSpan") - 1)
             else:
                 yield from self._cells(element)
 
