@@ -84,6 +84,8 @@ def test_lines_keep_their_own_ending_where_a_file_mixes_them(old, new, expected)
         ("cp1250", "Paweł mieszka w Białymstoku, sprzedaje książki"),
         ("cp1251", "Счёт за январь отправлен клиенту, оплата ожидается в пятницу"),
         ("cp932", "請求書は金曜日にお客様へ送りました。ご確認ください。"),
+        ("cp932", "コード,ステータス,メール\n1,アクティブ,a@example.com"),
+        ("mac_roman", "Élodie, École, café, crème"),
         ("utf-16-le", "name,city\nZoë,Köln"),
     ],
 )
@@ -170,3 +172,34 @@ def test_a_diff_gives_the_files_own_line_numbers():
     old = "".join(f"line {number}\n" for number in range(1, 101))
     diff = edits.diff("a", old.encode(), old.replace("line 50\n", "fifty\n").encode())
     assert "@@ -47,7 +47,7 @@" in diff and "\n-line 50\n+fifty\n" in diff
+
+
+def test_a_file_read_in_part_can_be_edited_but_not_replaced(agent, files, workspace):
+    files({"old/a.txt": "a\nb\nc\nd\n"})
+    write = call("WriteFile", file_path="new/a.txt", content="x")
+    results, _ = agent(
+        call("ReadFile", file_path="old/a.txt", limit=2),
+        execute("MoveFile", source="old", destination="new"),
+        call("EditFile", file_path="new/a.txt", old_string="a", new_string="A"),
+        call("ReadFile", file_path="new/a.txt", offset=4),
+        write,
+        call("ReadFile", file_path="new/a.txt", offset=3),
+        call("ReadFile", file_path="new/a.txt", limit=1),
+        write,
+    )
+    (refusal,) = [result for result in results if result.is_error]
+    assert refusal is results[4] and "Read on with offset 3" in refusal.content
+    assert (workspace / "new/a.txt").read_text() == "x"
+
+
+def test_a_workbook_is_not_replaced_before_every_sheet_is_read(agent, tool):
+    tool("WriteExcel", file_path="a.xlsx", sheets={"One": [[1]], "Two": [[2]]})
+    write = call("WriteFile", file_path="a.xlsx", content="3")
+    first, second = (call("ReadFile", file_path="a.xlsx", page=page) for page in ("One", "2-"))
+    results, _ = agent(first, write, second, write, thread="other")
+    assert 'page "2-" and offset 1' in results[1].content and not results[3].is_error
+
+
+def test_a_folders_name_does_not_become_a_file(tool, workspace):
+    assert tool("WriteFile", file_path="reports/", content="").is_error
+    assert not (workspace / "reports").exists()

@@ -171,3 +171,11 @@ def test_what_would_lose_something_is_refused(tool, files, workspace):
         before = snapshot(workspace)
         assert tool(name, **arguments).metadata["error_type"] == error_type
         assert snapshot(workspace) == before
+
+
+@pytest.mark.parametrize("name", ["SWARMDESK_UNDO_DAYS", "SWARMDESK_UNDO_MB"])
+def test_a_bad_setting_is_named_before_anything_changes(cli, workspace, monkeypatch, name):
+    monkeypatch.setenv(name, "plenty")
+    done = cli("tool", "run", "WriteFile", "--args", '{"file_path": "a", "content": "x"}')
+    assert done.status != 0 and name in done.out + done.err
+    assert not (workspace / "a").exists()

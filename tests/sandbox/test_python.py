@@ -1,5 +1,7 @@
 """RunPython: its state, and the tools that its scripts call."""
 
+import subprocess
+import sys
 import textwrap
 import time
 
@@ -10,7 +12,7 @@ from swarmdesk.testing import call
 from swarmdesk.workspace.code.python import STATE_LOST
 
 from tests.sandbox.support import needs_bubblewrap, shell, tool
-from tests.support import outcomes
+from tests.support import outcomes, wait_until
 
 pytestmark = needs_bubblewrap
 
@@ -207,3 +209,20 @@ def test_a_typed_script_does_not_vouch_for_its_calls(composio, desk):
     turn = desk.run_tool("RunPython", {"code": textwrap.dedent(FILE_AN_ISSUE)})
     assert turn.result().status == "waiting" and composio.executions == []
     assert tool(desk, "RunPython", code="6 * 7").content == "42"
+
+
+@pytest.mark.slow
+def test_a_crash_while_a_script_waits_runs_only_the_approved_call(model, composio, desk, workspace):
+    model.queue(script(FILE_AN_ISSUE), "ok")
+    attended = "Desk().run('Go', mode='auto', attended=True, thread='t').result()"
+    command = [sys.executable, "-P", "-c", f"from swarmdesk import Desk; {attended}"]
+    with subprocess.Popen(command) as process:
+        try:
+            wait_until(desk.approvals)
+        finally:
+            process.kill()
+    (approval,) = desk.approvals()
+    assert desk.approve(approval.id).result().status == "done"
+    assert composio.executed("GITHUB_CREATE_AN_ISSUE") == [ISSUE]
+    assert (workspace / "runs").read_text() == "before\n"
+    assert "has since ended (done)" in model.requests[-1].results[0]

@@ -72,8 +72,7 @@ def move(source: str, destination: str) -> ToolResult:
         disk.make_folders(target)
         disk.check_unmoved(start)
         shutil.move(start, target)
-        if seen := saving.last_seen(start):
-            saving.note_seen(target, seen)
+        saving.note_moved(start, target)
     return typed("text", done, path=str(target))
 
 

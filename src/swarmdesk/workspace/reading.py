@@ -50,7 +50,7 @@ def read(
                     result = _read_document(kind, document, window, str(page or "").strip())
         except FileError as error:
             raise FileError(error.error_type, f"Cannot read {shown(path)}. {error}") from error
-    saving.note_seen(path, fingerprint)
+    saving.note_read(path, fingerprint, (window.first_part, window.offset), window.stop)
     metadata = {**result.metadata, "path": str(path), "truncated": window.is_cut}
     return replace(result, metadata=metadata, origin=Provenance().origin([path]))
 
@@ -78,6 +78,9 @@ class _Window:
     room: int
     characters: int = 0
     is_cut: bool = False
+    first_part: int = 0
+    stop: saving.Place | None = None
+    """Where the file goes on after the window."""
     lines: list[str] = field(default_factory=list)
 
     @property
@@ -105,6 +108,7 @@ def _read_text(path: Path, file: BinaryIO, window: _Window) -> ToolResult:
         elif size > _COUNTED_BYTES:
             break
     if window.is_cut:
+        window.stop = (0, last + 1)
         whole = f"{total:,}" if size <= _COUNTED_BYTES else f"a file of {size_in_words(size)}"
         window.lines.append(
             f"[Lines {window.offset}-{last} of {whole}. For more, use offset {last + 1}.]"
@@ -131,6 +135,8 @@ def _read_document(kind: str, document: Document, window: _Window, page: str) ->
     head = [f"[{note}]" for note in document.notes]
     if document.unit == "Sheet" and count > 1:
         head.insert(0, f"[Sheets: {', '.join(part.name for part in document.parts)}]")
+    window.first_part = chosen.start
+    window.stop = (chosen.stop, 1) if chosen.stop < count else None
     for index in chosen:
         part, offset = document.parts[index], window.offset if index == chosen[0] else 1
         start = len(window.lines)
@@ -141,7 +147,7 @@ def _read_document(kind: str, document: Document, window: _Window, page: str) ->
         if stopped_at is not None:
             pages = f'page "{index + 1}-{chosen[-1] + 1}" and ' if count > 1 else ""
             window.lines.append(f"[There is more. To go on, use {pages}offset {stopped_at}.]")
-            window.is_cut = True
+            window.is_cut, window.stop = True, (index, stopped_at)
             break
     content = "\n".join([*head, *(window.lines or ["It holds no text."])])
     if kind != "image":

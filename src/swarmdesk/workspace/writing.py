@@ -86,6 +86,8 @@ def _intent(file_path: str, verb: str, make: _Compose) -> Intent:
 
 def _carry_out(file_path: str, make: _Compose, *, keeps_old_text: bool = False) -> ToolResult:
     call, path = current_call(), judged(file_path, writing=True)
+    if file_path.endswith("/"):
+        raise FileError("not_a_file", f"{file_path} names a folder. Give the path of a file in it.")
     with changes.exclusively():
         now = disk.fingerprint(path)
         old = _replaceable_bytes(path, now)
@@ -120,6 +122,8 @@ def _diff(path: Path, old: bytes | None, draft: _Draft) -> str:
 
 
 def _whole(content: str, path: Path, old: bytes | None) -> _Draft:
+    if old is not None:
+        saving.check_read_whole(path)
     suffix = path.suffix.lower()
     if suffix == ".docx":
         return _document(path, old, compose.word(content), content)
@@ -141,6 +145,8 @@ def _workbook(
 ) -> _Draft:
     if path.suffix.lower() != ".xlsx":
         raise FileError("invalid", f"A workbook's name must end in .xlsx, unlike {path.name}.")
+    if old is not None:
+        saving.check_read_whole(path)
     source = "\n".join(
         line for name, rows in sheets.items() for line in (f"## {name}", *map(to_json, rows))
     )

@@ -10,6 +10,7 @@ from typing import Self
 from swarmdesk.call import current_call
 from swarmdesk.core.concurrency import in_thread
 from swarmdesk.core.effects import Origin
+from swarmdesk.core.errors import ToolError
 from swarmdesk.core.results import ToolResult
 from swarmdesk.workspace import paths
 from swarmdesk.workspace.sandbox import system
@@ -133,7 +134,8 @@ class Session:
             if call.effect == "edit" and call.status in ("started", "done"):
                 for name, text in call.arguments.items():
                     if name in ("file_path", "destination") and isinstance(text, str):
-                        written.add(paths.resolve(self._call.settings, text))
+                        with contextlib.suppress(ToolError):  # Any tool may use these names.
+                            written.add(paths.resolve(self._call.settings, text))
         return written
 
 
