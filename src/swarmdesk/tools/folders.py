@@ -13,7 +13,6 @@ from swarmdesk.core.settings import Settings
 from swarmdesk.tools import importing, mcp_config, modules, openapi
 from swarmdesk.tools.faults import explain, shown
 from swarmdesk.tools.formats import to_spec
-from swarmdesk.tools.functions import declaration_of
 from swarmdesk.tools.skills import Skill, read_skill
 from swarmdesk.tools.spec import LoadError, ToolSpec
 
@@ -136,7 +135,7 @@ class Scanner:
     def _adopt(self, tool: Any, file: Path, category: str) -> None:
         home, line = modules.place_of(tool)
         if home != file:
-            line = declared.line if (declared := declaration_of(tool)) else None
+            line = modules.line_within(tool, file)
         with self._reporting(file, line):
             source = shown(file, self._root)
             self.found.tools.append(to_spec(tool, category=category, source=source, line=line))

@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -58,6 +59,14 @@ def place_of(tool: Any) -> tuple[Path | None, int | None]:
     return (Path(code.co_filename), code.co_firstlineno) if code else (None, None)
 
 
+def line_within(tool: Any, file: Path) -> int | None:
+    """The line of `file` that made a tool out of code from elsewhere."""
+    if declared := declaration_of(tool):
+        return declared.line
+    codes = (each.__code__ for each in _enclosed(tool))
+    return next((code.co_firstlineno for code in codes if code.co_filename == str(file)), None)
+
+
 def _is_declared(value: Any, module: ModuleType) -> bool:
     if is_tool_class(value):
         # A class from `create_model` or `type()` claims a module that does not hold it.
@@ -78,11 +87,13 @@ def _folder_of(module: ModuleType) -> Path:
 
 
 def _is_own_function(value: Any, module: ModuleType) -> bool:
-    if not (callable(value) and inspect.isfunction(inner := inspect.unwrap(value))):
+    if not (callable(value) and inspect.isfunction(inspect.unwrap(value))):
         return False
-    # Behind a careless decorator from another file, only the closure tells whose it is.
-    owners = [value]
-    for cell in inner.__closure__ or ():
+    return any(each.__module__ == module.__name__ for each in (value, *_enclosed(value)))
+
+
+def _enclosed(function: Any) -> Iterator[Any]:
+    """Behind a decorator that lacks `functools.wraps`, only the closure holds the user's function."""
+    for cell in getattr(inspect.unwrap(function), "__closure__", None) or ():
         with contextlib.suppress(ValueError):  # The cell is empty.
-            owners += filter(inspect.isfunction, [cell.cell_contents])
-    return any(each.__module__ == module.__name__ for each in owners)
+            yield from filter(inspect.isfunction, [cell.cell_contents])
