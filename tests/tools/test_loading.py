@@ -1,8 +1,10 @@
 import io
 import json
+import sys
 
 import pytest
 
+from swarmdesk.core.settings import load_settings
 from swarmdesk.runtime.loading import load_agency
 from swarmdesk.testing import call
 
@@ -23,7 +25,10 @@ BROKEN = {
     "NoRun.py": (CLASS.format("NoRun", "rnu"), "line 3: NoRun has no method run"),
     "NoBase.py": ("class NoBase:\n    def run(self): ...\n", "line 1: NoBase is not a tool"),
     "hint.py": ("import socket\ndef hint(s: socket.socket): ...", "line 2: The argument s is"),
-    "hidden.py": ("from ._timed import timed\n@timed\ndef slow(n: int): ...", "A decorator hides"),
+    "hidden.py": (
+        "from ._timed import timed\n@timed\ndef slow(n: int): ...",
+        "line 2: A decorator",
+    ),
     "effect.py": (DECLARED.format('effect="raed"'), "line 3: The effect of bad is 'raed'"),
     "kind.py": (
         DECLARED.format('parameters={"properties": {"a": {"type": "strnig"}}}'),
@@ -53,8 +58,7 @@ def test_each_broken_file_is_named_with_its_line_and_the_others_load(small, cli,
     assert "good" in model.requests[0].tools
     places = (told, *(cli(c, "--agency", small.folder).out for c in ("tools", "doctor")))
     for name, (_, expected) in BROKEN.items():
-        named = f"{TOOLS}/{name}{',' if expected.startswith('line') else ':'} {expected}"
-        assert all(named in text for text in places), name
+        assert all(f"{TOOLS}/{name}, {expected}" in text for text in places), name
     assert len(small.errors) == len(BROKEN)
     tried = cli("tool", "run", "Missing", "--agency", small.folder)
     assert tried.status == 1 and "missing.py, line 2: ModuleNotFoundError" in tried.out
@@ -89,6 +93,19 @@ def test_an_unchanged_agency_is_not_loaded_again(small):
     first, settings = load_agency(small.desk.settings), small.desk.settings
     assert load_agency(settings) is first
     assert load_agency(settings.with_overrides({"SWARMDESK_MAX_STEPS": "3"})) is first
+
+
+def test_the_built_in_agency_is_imported_once_and_follows_each_homes_settings(small, tmp_path):
+    def load(home, **overrides):
+        overrides["SWARMDESK_HOME"] = str(tmp_path / home)
+        blueprint = load_agency(load_settings(overrides=overrides))
+        return blueprint.member("researcher").catalogue.tools, sys.modules["shared_tools.FindTools"]
+
+    without, first = load("one")
+    assert "ReadResult" not in small.catalogue.tools
+    assert sys.modules.get("shared_tools.FindTools") is not first
+    with_key, second = load("two", SEARCH_API_KEY="abcdefgh")
+    assert second is first and with_key.keys() - without.keys() == {"ProductSearch"}
 
 
 def test_which_files_and_names_become_tools(small):

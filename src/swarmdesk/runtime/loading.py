@@ -11,6 +11,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from swarmdesk.core import framework
@@ -43,6 +44,8 @@ class _Loaded:
 _lock = threading.RLock()
 _loaded: list[_Loaded] = []
 _on_path: list[Path] = []
+_builtin: list[tuple[FileVersions, dict[str, ModuleType]]] = []
+"""Its modules read no setting as they are imported, so they serve every home and workspace."""
 
 
 def load_agency(settings: Settings) -> "Blueprint":
@@ -71,9 +74,12 @@ def _import(settings: Settings, files: FileVersions) -> "Blueprint":
     from swarmdesk.tools.faults import explain
 
     root = settings.agency
-    _refuse_warm_up(root, files)
-    _drop_stale_bytecode(files)
+    kept = next((modules for was, modules in _builtin if settings.builtin and was == files), {})
+    if not kept:
+        _refuse_warm_up(root, files)
+        _drop_stale_bytecode(files)
     _make_importable(root)
+    sys.modules.update(kept)
     # Python's own `exit()` first closes standard input, which would end the chat.
     vars(builtins).update(exit=sys.exit, quit=sys.exit)
     before = os.environ.get("PYTHON_DOTENV_DISABLED")
@@ -91,6 +97,9 @@ def _import(settings: Settings, files: FileVersions) -> "Blueprint":
     finally:
         if before is None:
             os.environ.pop("PYTHON_DOTENV_DISABLED", None)
+    if settings.builtin and not kept:
+        own, every = _own_packages(root), dict(sys.modules)
+        _builtin[:] = [(files, {n: m for n, m in every.items() if n.partition(".")[0] in own})]
     members = blueprint.members.values()
     mcp_client.keep_only({s.config.key for member in members for s in member.catalogue.servers})
     return blueprint

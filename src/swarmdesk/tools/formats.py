@@ -2,6 +2,7 @@
 
 import inspect
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from agency_swarm.tools import BaseTool
 from agents import FunctionTool
@@ -14,6 +15,8 @@ from swarmdesk.core.errors import UsageError
 from swarmdesk.tools import schemas, stock
 from swarmdesk.tools.functions import checked_options, from_function
 from swarmdesk.tools.spec import Arguments, ToolSpec
+
+_parameters: WeakKeyDictionary[type, dict[str, Any]] = WeakKeyDictionary()
 
 
 def to_spec(tool: object, **place: Any) -> ToolSpec:
@@ -45,8 +48,8 @@ def _from_class(tool: Any, place: dict[str, Any]) -> ToolSpec:
         missing = ", ".join(sorted(tool.__abstractmethods__))
         raise UsageError(f"{tool.__name__} has no method {missing}. Add it.")
     config = tool.ToolConfig
-    schema = tool.model_json_schema()
-    parameters = schemas.for_model(schema)
+    if (parameters := _parameters.get(tool)) is None:
+        parameters = _parameters[tool] = schemas.for_model(tool.model_json_schema())
     by_name = tool.model_config.get("validate_by_name") or tool.model_config.get("populate_by_name")
     known = {**parameters["properties"], **(tool.model_fields if by_name else {})}
 

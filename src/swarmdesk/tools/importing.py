@@ -5,6 +5,7 @@ import hashlib
 import importlib
 import importlib.machinery
 import importlib.util
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -97,4 +98,4 @@ def _name_of(root: Path, folder: Path, errors: list[LoadError]) -> str:
 
 def _found_in(spec: Any, folder: Path) -> bool:
     places = getattr(spec, "submodule_search_locations", None) or [getattr(spec, "origin", None)]
-    return any(place and Path(place).parent == folder for place in places)
+    return any(place and os.path.dirname(place) == str(folder) for place in places)
