@@ -30,6 +30,8 @@ NUMBERS = {
     "SWARMDESK_MODEL_TIMEOUT": 120,
     "SWARMDESK_APP_TIMEOUT": 60,
     "SWARMDESK_LEASE_SECONDS": 30,
+    "SWARMDESK_UNDO_DAYS": 30,
+    "SWARMDESK_UNDO_MB": 1024,
 }
 _OUR_PREFIXES = ("SWARMDESK_", "OPENAI_", "COMPOSIO_")
 # What this process copied from a `.env`, so that it is never taken for the real environment.
