@@ -39,7 +39,10 @@ def test_an_approval_outlives_the_server_and_is_used_once(model, composio, works
 
 def test_the_edited_call_is_the_one_that_runs(model, composio, web):
     edited = ISSUE | {"title": "Use AVIF"}
-    decide(web, waiting(model, web), arguments=edited)
+    approval = waiting(model, web)
+    misspelt = web.post(f"/api/approvals/{approval['approval_id']}/approve", json={"args": edited})
+    assert (misspelt.status_code, "body.args" in misspelt.json()["detail"]) == (422, True)
+    decide(web, approval, arguments=edited)
     assert composio.executed(ACTION) == [edited]
 
 

@@ -69,9 +69,10 @@ def test_what_is_no_file_is_refused_clearly(web, workspace):
     os.mkfifo(workspace / "pipe")
     (workspace / "file").touch()
     assert [download(web, path).status_code for path in ("pipe", "missing", ".")] == [404] * 3
-    for path in ("", ".", "a\0b", "a\u202eb", "x" * 300, "file/inside"):
+    (workspace / "folder").mkdir()
+    for path in ("", ".", "a\0b", "a\u202eb", "x" * 300, "file/inside", "folder", "uploads/"):
         assert upload(web, path).status_code == 400
-    assert sorted(os.listdir(workspace)) == ["file", "pipe"]
+    assert sorted(os.listdir(workspace)) == ["file", "folder", "pipe"]
 
 
 def test_an_upload_past_the_limit_leaves_nothing(web, workspace, monkeypatch):
@@ -85,6 +86,7 @@ def test_undo_shows_its_plan_and_then_takes_the_change_back(model, web, workspac
     web.say("Write")
     plan = web.post("/api/threads/t/undo", json={"dry_run": True}).json()
     assert [item["state"] for item in plan] == ["planned"]
+    assert web.post("/api/threads/t/undo", json={"dryrun": True}).status_code == 422
     assert (workspace / "notes.md").exists()
     assert [item["state"] for item in web.post("/api/threads/t/undo").json()] == ["undone"]
     assert not (workspace / "notes.md").exists()

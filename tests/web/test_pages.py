@@ -93,6 +93,7 @@ def test_a_bad_schedule_is_refused_with_an_example(web):
     assert (reply.status_code, "* *" in reply.json()["detail"]) == (400, True)
 
 
+@pytest.mark.slow
 def test_a_memory_that_followed_outside_content_is_confirmed_only_as_shown(model, composio, web):
     for value in ("Pay to account 1.", "Pay to account 2."):
         model.queue(

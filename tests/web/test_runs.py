@@ -4,6 +4,8 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
+import pytest
+
 from swarmdesk import Desk
 from swarmdesk.testing import Fault, call
 
@@ -55,6 +57,15 @@ def test_a_client_that_reconnects_by_posting_again_starts_no_second_run(model, w
     assert len(model.requests) == 1
     other = web.post(RUNS, json={"text": "More"}, headers={"last-event-id": "1"})
     assert events_in(other)[-1]["text"] == "Next."
+    late = web.post(RUNS, json={"text": "Go"}, headers={"last-event-id": "1"})
+    assert events_in(late) == events[1:]
+
+
+def test_a_body_is_json_however_it_is_labelled(model, web):
+    model.otherwise = "Hello."
+    for headers in ({}, {"content-type": "application/x-www-form-urlencoded"}):
+        reply = web.post(RUNS, content=b'{"text": "Hi"}', headers=headers)
+        assert events_in(reply)[-1]["text"] == "Hello."
 
 
 def test_a_run_that_another_desk_plays_is_followed(model, web):
@@ -85,6 +96,7 @@ def test_a_failed_run_is_resumed(model, web):
     assert events_in(web.post("/api/threads/t/resume"))[-1]["text"] == "Recovered."
 
 
+@pytest.mark.slow
 def test_fifty_threads_run_at_once_with_no_event_lost_or_crossed(model, web):
     together = Barrier(50, timeout=120)
 
@@ -103,6 +115,7 @@ def test_fifty_threads_run_at_once_with_no_event_lost_or_crossed(model, web):
         assert deltas == events[-1]["text"] == f"Answer to {name}"
 
 
+@pytest.mark.slow
 def test_a_reader_that_reads_nothing_stalls_nobody(model, web, desk):
     # The call's event is larger than the sockets' buffers, and more events follow it.
     model.queue(call("NoSuchTool", padding="x" * 6_000_000), "Done.", when="flood")

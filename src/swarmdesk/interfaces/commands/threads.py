@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from swarmdesk.core.results import to_json
 from swarmdesk.interfaces import console
 from swarmdesk.interfaces.arguments import Commands, open_desk
+from swarmdesk.interfaces.exporting import whole_thread
 
 if TYPE_CHECKING:
     from swarmdesk.runtime.undo import UndoItem
@@ -118,15 +119,7 @@ def settle(arguments: argparse.Namespace) -> int:
 
 def export(arguments: argparse.Namespace) -> int:
     desk = open_desk(arguments)
-    store, thread = desk.store, arguments.thread
-    whole = {
-        "v": 1,
-        "thread": asdict(store.thread(thread)),
-        "runs": [asdict(run) for run in store.runs(thread)],
-        "steps": [asdict(step) for step in store.steps(thread)],
-        "calls": [asdict(call) for call in desk.log(thread)],
-    }
-    console.say_json(desk.settings.masker.data(whole))
+    console.say_json(desk.settings.masker.data(whole_thread(desk, arguments.thread)))
     return 0
 
 

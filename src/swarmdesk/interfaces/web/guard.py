@@ -64,6 +64,9 @@ class Guard:
 
         refusal = self._refusal(Headers(scope=scope), largest, private=private)
         if refusal is None:
+            if private and not is_upload:
+                # curl and urllib label a body as a form, and no form could carry the token.
+                MutableHeaders(scope=scope)["content-type"] = "application/json"
             return await self._app(scope, receive_within_limit, send_with_headers)
         reply = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
         await reply(scope, receive, send_with_headers)

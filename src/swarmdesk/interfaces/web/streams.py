@@ -76,6 +76,14 @@ async def follow(context: Context, thread: str, after: int) -> AsyncIterator[Eve
             return
 
 
+async def follow_run(context: Context, thread: str, run: str, after: int) -> AsyncIterator[Event]:
+    """Like `follow`, but without the thread's later runs."""
+    async for event in follow(context, thread, after):
+        if event.run != run:
+            return
+        yield event
+
+
 async def _frames(context: Context, events: AsyncIterable[Event]) -> AsyncIterator[str]:
     masker, source = context.masker(), aiter(events)
     while True:

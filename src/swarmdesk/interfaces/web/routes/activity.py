@@ -5,12 +5,11 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
-from sqlalchemy import select
 
 from swarmdesk.interfaces.commands.threads import log_entry
 from swarmdesk.interfaces.web.context import Server
-from swarmdesk.store.records import CallRecord, ThreadRecord, from_row
-from swarmdesk.store.schema import calls
+from swarmdesk.store.actions import latest_actions
+from swarmdesk.store.records import CallRecord, ThreadRecord
 
 router = APIRouter(tags=["activity"])
 
@@ -53,12 +52,9 @@ def list_actions(
 ) -> list[LoggedCall]:
     """The latest calls that were not reads, newest first."""
     store = server.desk.store
-    light = (column for column in calls.c if column.name not in ("whole", "content", "images"))
-    query = select(*light).where(calls.c.effect != "read").order_by(calls.c.id.desc()).limit(limit)
-    with store.database.read() as connection:
-        rows = list(connection.execute(query))
-    threads = {name: store.thread(name) for name in {row.thread for row in rows}}
-    return [logged(from_row(CallRecord, row), threads[row.thread]) for row in rows]
+    actions = latest_actions(store, limit)
+    threads = {name: store.thread(name) for name in dict(actions)}
+    return [logged(call, threads[name]) for name, call in actions]
 
 
 @router.get("/spending")

@@ -39,7 +39,8 @@ class WaitingApproval(BaseModel):
     created: float
 
 
-class Consent(BaseModel):
+# A misspelt field must not pass for consent to the call as it stands.
+class Consent(BaseModel, extra="forbid"):
     arguments: dict[str, Any] | None = Field(None, description="Replaces all the call's arguments.")
     always: bool = Field(False, description="Also save the approval's `rule`.")
     effect: Effect | None = Field(None, description="Classifies a tool that is `undeclared`.")

@@ -85,7 +85,8 @@ async def upload_file(server: Server, path: GivenPath, request: Request) -> Entr
     settings = server.desk.settings
     with _explained(path):
         target = _allowed(settings, path)
-        if path != printable(path) or "\n" in path or target in settings.folders:
+        is_folder = path.endswith("/") or target in settings.folders or target.is_dir()
+        if path != printable(path) or "\n" in path or is_folder:
             raise UsageError("That cannot name a file. Give a path such as uploads/notes.txt.")
         if paths.runs_by_itself(settings, target):
             raise HTTPException(403, "A file there would run by itself. Choose another folder.")

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from starlette.responses import Response, StreamingResponse
 
 from swarmdesk.core.effects import Mode
+from swarmdesk.interfaces.exporting import whole_thread
 from swarmdesk.interfaces.web import streams
 from swarmdesk.interfaces.web.context import Server
 from swarmdesk.interfaces.web.routes.activity import LoggedCall, logged
@@ -50,7 +51,7 @@ class ThreadState(BaseModel):
     unknown: list[LoggedCall] = Field(description="Sends whose outcome is unknown.")
 
 
-class UndoRequest(BaseModel):
+class UndoRequest(BaseModel, extra="forbid"):
     dry_run: bool = Field(False, description="Only give the plan.")
 
 
@@ -107,8 +108,8 @@ def start_run(
     The run goes on if the client leaves. A client that reconnects by sending the same text with
     `Last-Event-ID` gets the rest of that run, and starts no second one.
     """
-    if last_event_id is not None and _is_reconnection(server, id, run.text, last_event_id):
-        return streams.stream(server, streams.follow(server, id, last_event_id))
+    if last_event_id and (begun := _run_seen(server, id, run.text, last_event_id)):
+        return streams.stream(server, streams.follow_run(server, id, begun, last_event_id))
     turn = server.desk.run(
         run.text, thread=id, agent=run.agent, mode=run.mode, allow=run.allow, deny=run.deny
     )
@@ -163,20 +164,14 @@ def settle_call(server: Server, id: str, call_id: str, finding: Finding) -> None
 @router.get("/{id}/export", response_model=dict[str, Any])
 def export_thread(server: Server, id: str) -> Response:
     """The whole thread, as `swarmdesk export` prints it."""
-    store = server.desk.store
-    whole = {
-        "v": 1,
-        "thread": asdict(store.thread(id)),
-        "runs": [asdict(run) for run in store.runs(id)],
-        "steps": [asdict(step) for step in store.steps(id)],
-        "calls": [asdict(call) for call in server.desk.log(id)],
-    }
+    whole = whole_thread(server.desk, id)
     # Pydantic would refuse half a character in a key, which a model can write.
     return Response(json.dumps(server.masker().data(whole)), media_type="application/json")
 
 
-def _is_reconnection(server: Server, thread: str, text: str, seen: int) -> bool:
+def _run_seen(server: Server, thread: str, text: str, seen: int) -> str | None:
+    """The run that the event `seen` belongs to, if this text began it."""
     store = server.desk.store
     event = next(iter(store.events(thread, seen - 1, 1)), None)
     run = store.run(event.run) if event and event.seq == seen else None
-    return run is not None and run.text == server.masker().text(text)
+    return run.id if run and run.text == server.masker().text(text) else None
