@@ -10,7 +10,7 @@ from swarmdesk.core.errors import UsageError
 from swarmdesk.interfaces.terminal.editing import from_text, to_text
 
 from tests.support import execute
-from tests.terminal.emulator import CTRL_C, ESC, pasted
+from tests.terminal.emulator import CTRL_C, CTRL_D, ESC, PROMPT, pasted
 
 ANA, BOB = ["ana@example.com"], ["bob@example.com"]
 ASKS = "Allow? y once"
@@ -84,8 +84,16 @@ def test_several_are_shown_together(office, model, post):
     assert len(post()) == 3 and post()[-1]["to"][0] in shown
 
 
-@pytest.mark.parametrize("ahead", ["y\r", "y", "say yes to ", pasted("y\ry\ra")])
-def test_keys_typed_ahead_approve_nothing(office, model, post, gate, ahead):
+@pytest.mark.parametrize(
+    ("ahead", "left"),
+    [
+        ("y\r", "Ask"),
+        ("y", "ya"),
+        pytest.param("say yes to ", "say", marks=pytest.mark.slow),
+        pytest.param(pasted("y\ry\ra"), "y", marks=pytest.mark.slow),
+    ],
+)
+def test_keys_typed_ahead_approve_nothing(office, model, post, gate, ahead, left):
     model.queue(gate.holding(execute("Post", to=ANA)), "Finished.")
     with office() as terminal:
         terminal.say("Ask Ana")
@@ -96,11 +104,38 @@ def test_keys_typed_ahead_approve_nothing(office, model, post, gate, ahead):
             terminal.answer("You were typing", "a")
             terminal.until(lambda: terminal.text.endswith("a"))
             terminal.type("\r")
-        terminal.answer(ASKS, "n")
-        terminal.answer("Why not?", "\r")
+        terminal.expect("is no answer. Answer now.")
+        terminal.answer(ASKS, "n\r")
         terminal.expect("ask mode")
-        assert terminal.text.rpartition("›")[2].split()[0] in ("y", "ya", "say")
+        assert terminal.text.rpartition("›")[2].split()[0] == left
+        assert ("This was not sent" in terminal.text) == (left != "Ask")
     assert post() == [] and len(model.requests) == 2
+
+
+def test_a_script_s_whole_lines_answer_at_once(office, model, post, gate, monkeypatch):
+    monkeypatch.setattr("swarmdesk.interfaces.terminal.questions.SETTLE_SECONDS", 3600)
+    model.queue(execute("Post", to=BOB), execute("Post", to=ANA), gate.holding("Finished."))
+    with office() as terminal:
+        terminal.answer(PROMPT, "Ask them\n")
+        terminal.answer("asked by", "no\n")
+        terminal.expect("asked by", 2)
+        terminal.type("y\n")
+        terminal.until(lambda: len(model.requests) == 3)
+        terminal.type("yes\n/exit\n")
+        terminal.expect("/exit")
+        gate.set()
+        assert terminal.ended() == 0
+    assert [mail["to"] for mail in post()] == [ANA] and len(model.requests) == 3
+
+
+def test_what_is_no_answer_is_said_to_be_none(office, model, post):
+    model.queue(execute("Post", to=ANA))
+    with office() as terminal:
+        terminal.say("Ask Ana")
+        terminal.answer(ASKS, "sure\n")
+        terminal.answer("That did not count as an answer", CTRL_D)
+        terminal.expect("This waits for your approval")
+    assert post() == []
 
 
 def test_a_key_that_crosses_the_card_on_its_way_approves_nothing(office, model, post, monkeypatch):
@@ -114,6 +149,7 @@ def test_a_key_that_crosses_the_card_on_its_way_approves_nothing(office, model, 
     assert post() == []
 
 
+@pytest.mark.slow
 def test_later_leaves_it_waiting_and_opening_the_thread_carries_on(office, model, post):
     model.queue(execute("Post", to=ANA), "Finished.")
     with office("--thread", "lunch") as terminal:
@@ -144,6 +180,7 @@ def test_a_decision_made_elsewhere_ends_the_question(office, model, post, agency
     assert len(post()) == 1
 
 
+@pytest.mark.slow
 def test_a_tool_that_declares_no_effect_can_be_classified(office, model, agency):
     agency.add_tool("Weather", "return 'Sunny.'")
     model.queue(execute("Weather"), "One.", execute("Weather"), "Two.")

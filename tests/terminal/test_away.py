@@ -3,6 +3,7 @@
 import re
 
 import httpx
+import pytest
 
 from swarmdesk.routines.notices import Notice, Notices
 
@@ -26,6 +27,7 @@ def test_news_is_shown_once_with_repeats_counted(chat, model, desk):
     assert notices.unseen() == []
 
 
+@pytest.mark.slow
 def test_connect_gives_a_link_and_waits_for_the_sign_in(chat, model, composio):
     composio.add_action("SLACK_SEND_MESSAGE", lambda _: {})
     with chat(columns=120) as terminal:

@@ -97,7 +97,7 @@ def test_at_names_an_agent_or_a_file_and_else_is_text(chat, model, workspace, tm
     (tmp_path / "private.txt").write_text("Private.")
     with chat() as terminal:
         terminal.say(f"@ana see @plan.md, @{tmp_path}/private.txt @../private.txt", then="Noted.")
-        assert re.findall(r"Attached file: (.*)]", asked(model)) == ["plan.md"]
+        assert re.findall(r"ReadFile: (.*)]", asked(model)) == ["plan.md"]
         assert asked(model).startswith("@ana") and RESEARCHER not in model.requests[-1].instructions
         terminal.type("@res")
         terminal.answer("@researcher", "\t")
@@ -121,7 +121,7 @@ def test_a_dropped_file_is_copied_in_and_overwrites_nothing(chat, model, workspa
         terminal.say(pasted(f"{tmp_path}/q3\\ report.txt "), then="goes with your next message")
         terminal.say("Read it", then="Noted.")
         terminal.say("Thanks", then="Noted.")
-    assert "[Attached file: attachments/q3 report-2.txt]" in asked(model, 0)
+    assert "[Attached file, to open with ReadFile: attachments/q3 report-2.txt]" in asked(model, 0)
     assert "Attached" not in asked(model, 1)
     assert [p.read_text() for p in sorted((workspace / "attachments").iterdir())] == [
         "New.",
@@ -211,6 +211,23 @@ def test_in_a_pipe_lines_are_messages_until_one_must_wait(cli, model, agency, po
     assert [len(request.user_messages) for request in model.requests[:2]] == [1, 1]
     assert RESEARCHER in model.requests[1].instructions
     assert post() == [] and len(agency.desk.approvals()) == 1
+
+
+def test_commands_work_in_a_pipe_and_a_wrong_one_ends_it(cli, model, workspace, monkeypatch):
+    model.queue(call("WriteFile", file_path="a.txt", content="a"), "Written.", "Read.")
+    (workspace / "plan.md").touch()
+    typed = (
+        "/help\n/mode auto\n/model\nWrite it\n/threads write\n/cost\n/undo\n/tools\n/approvals\n"
+        "/memory\n@researcher\nSee @plan.md\n/udno\nNever sent\n"
+    )
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(typed.encode())))
+    result = cli("chat")
+    assert result.status == 2 and "Did you mean /undo?" in result.err
+    for words in ("/connect [APP]", "Write it", "This thread: ", "ReadFile"):
+        assert words in result.out
+    assert "The mode is auto." in result.err and not (workspace / "a.txt").exists()
+    assert len(model.requests) == 3 and RESEARCHER in model.requests[-1].instructions
+    assert "ReadFile: plan.md]" in asked(model)
 
 
 def test_a_home_that_cannot_be_written_ends_with_one_sentence(chat, model, tmp_path, monkeypatch):

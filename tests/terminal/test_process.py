@@ -74,3 +74,25 @@ def test_interrupts_and_a_resize_leave_the_chat_and_the_terminal_whole(model, ga
         assert child.exitstatus == 0 and "Traceback" not in terminal.text
         assert termios.tcgetattr(child.child_fd)[3] & termios.ECHO
         assert not terminal.screen.cursor.hidden
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("term", ["xterm", "dumb"])
+def test_a_plain_script_chats_and_approves(model, agency, post, monkeypatch, term):
+    monkeypatch.setenv("TERM", term)
+    model.queue(execute("Post", to=["ana@example.com"]), "Finished.", "Welcome.")
+    with spawned(*COMMAND, "--agency", agency.folder) as (child, _):
+        child.expect("›|> ".encode(), timeout=120)
+        child.sendintr()
+        for expected, line in [
+            ("Ctrl-D or /exit", "/mode wild"),
+            ("Choose one of", "Ask Ana"),
+            ("Is noon good", "y"),
+            ("Finished", "Thanks"),
+            ("Welcome", "/exit"),
+        ]:
+            child.expect(expected, timeout=120)
+            child.sendline(line)
+        child.expect(pexpect.EOF, timeout=120)
+        assert child.wait() == 0
+    assert len(post()) == 1

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from swarmdesk.interfaces.practice import practice_desk
+from swarmdesk.interfaces.terminal import attachments
 from swarmdesk.routines.notices import Notice, Notices
 from swarmdesk.testing import Fault, call
 from swarmdesk.testing.server import HttpReply, LoopbackServer
@@ -225,7 +226,7 @@ def test_a_file_goes_in_and_one_comes_out_and_is_undone(app, model, workspace):
     with app.expect_download() as saving:
         press(app, "Download out.md")
     assert saving.value.path().read_text() == "Summary"
-    assert "uploads/in.txt" in model.requests[0].user_messages[-1]
+    assert attachments.NOTE.format("uploads/in.txt") in model.requests[0].user_messages[-1]
     assert (workspace / "uploads/in.txt").read_text() == "Input"
 
     press(app, "Undo")

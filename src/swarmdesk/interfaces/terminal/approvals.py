@@ -34,27 +34,30 @@ class Approvals:
         waiting = [each for each in map(self._desk.store.approval, ids) if each.status == "pending"]
         several = len(waiting) > 1
         places = [f"{n} of {len(waiting)}" if several else "" for n in range(1, len(waiting) + 1)]
-        cards = [card(screen, *pair) for pair in zip(waiting, places, strict=True)]
-        for lines in cards:
-            screen.print([Text(), *lines, Text()])
-        if several and (answer := self._ask_all(waiting)) != "o":
-            return answer != ESCAPE
+        cards = [
+            [Text(), *card(screen, *pair), Text()] for pair in zip(waiting, places, strict=True)
+        ]
+        if several:
+            answer = self._ask_all(waiting, [line for lines in cards for line in lines])
+            if answer != "o":
+                return answer != ESCAPE
         for approval, place, lines in zip(waiting, places, cards, strict=True):
-            if several and self._is_open(approval):
-                screen.print([Text(), *lines, Text()])
-            if not self._ask_one(approval, f"Allow {place}?" if several else "Allow?"):
+            question = f"Allow {place}?" if several else "Allow?"
+            if not self._ask_one(approval, question, lines if self._is_open(approval) else ()):
                 return False
         return True
 
-    def _ask_all(self, waiting: Sequence[Approval]) -> str | None:
+    def _ask_all(self, waiting: Sequence[Approval], about: Sequence[Text]) -> str | None:
         options = {"y": "allow all", "o": "one by one", "n": "deny all", ESCAPE: "later"}
         while True:
             answer = choose(
                 self._screen,
                 f"Allow these {len(waiting)}?",
                 options,
+                about=about,
                 moot=lambda: not all(map(self._is_open, waiting)),
             )
+            about = ()
             if answer not in ("y", "n"):
                 return answer or "o"
             reason = self._reason() if answer == "n" else ""
@@ -66,7 +69,7 @@ class Approvals:
                 self._tell(f"{said} {which}. {reason}")
                 return answer
 
-    def _ask_one(self, approval: Approval, question: str) -> bool:
+    def _ask_one(self, approval: Approval, question: str, about: Sequence[Text]) -> bool:
         options = {"y": "once", "a": "always", "e": "edit", "n": "deny"}
         note = f"Always saves the rule {one_line(approval.rule)}" if approval.rule else ""
         if not approval.rule:
@@ -76,8 +79,14 @@ class Approvals:
         options[ESCAPE] = "later"
         while True:
             answer = choose(
-                self._screen, question, options, note=note, moot=lambda: not self._is_open(approval)
+                self._screen,
+                question,
+                options,
+                about=about,
+                note=note,
+                moot=lambda: not self._is_open(approval),
             )
+            about = ()
             if answer == ESCAPE:
                 return False
             if answer is None:
@@ -117,7 +126,8 @@ class Approvals:
     def _reason(self) -> str | None:
         hint = "what to do instead, or just Enter"
         reason = ask_text(self._screen.keyboard, "Why not?", hint=hint)
-        return reason and reason.strip()
+        # An "o" is what is left of "no" once its first letter has answered.
+        return "" if reason == "o" else reason and reason.strip()
 
     def _decide(self, approval: Approval, **decision: Any) -> bool:
         try:

@@ -15,6 +15,8 @@ from swarmdesk.workspace import paths
 
 FOLDER = "attachments"
 LARGEST = 100_000_000
+# The web app words it alike, in composer.js.
+NOTE = "[Attached file, to open with ReadFile: {}]"
 _MENTION = re.compile(r'(?<!\S)@(?:"([^"\n\0]{1,500})"|([^\s\0]{1,500}))')
 
 
@@ -51,7 +53,7 @@ def with_files(settings: Settings, text: str, files: Sequence[Path]) -> str:
     names = [
         paths.display(settings, _within_reach(settings, path)) for path in dict.fromkeys(files)
     ]
-    return "\n".join([text, "", *(f"[Attached file: {name}]" for name in names)]) if names else text
+    return "\n".join([text, "", *map(NOTE.format, names)]) if names else text
 
 
 def _within_reach(settings: Settings, path: Path) -> Path:

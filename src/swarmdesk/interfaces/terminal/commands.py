@@ -1,6 +1,5 @@
 """The chat's /commands. Their names and summaries are in `completion`."""
 
-import difflib
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -12,10 +11,11 @@ from swarmdesk.core.errors import UsageError
 from swarmdesk.core.settings import one_of
 from swarmdesk.interfaces import first_start
 from swarmdesk.interfaces.terminal import attachments, connecting, remembering
-from swarmdesk.interfaces.terminal.completion import COMMANDS, MODE_MEANINGS
+from swarmdesk.interfaces.terminal.completion import COMMANDS, MODE_MEANINGS, check_command
 from swarmdesk.interfaces.terminal.questions import confirm, pick
 from swarmdesk.interfaces.terminal.screen import age, brief, counted, dollars, plain
 from swarmdesk.models.spec import model_spec
+from swarmdesk.runtime.desk import Desk
 from swarmdesk.store.records import ThreadRecord
 
 if TYPE_CHECKING:
@@ -37,12 +37,7 @@ _UNDO_MARKS = {"planned": "↶", "undone": "✓", "left": "–", "failed": "✗"
 
 
 def run(session: "Session", name: str, argument: str) -> None:
-    if name not in _HANDLERS:
-        close = difflib.get_close_matches(name, COMMANDS, 1)
-        hint = f"Did you mean /{close[0]}?" if close else "/help lists them."
-        raise UsageError(f"There is no command /{name}. {hint}")
-    if argument and not COMMANDS[name][0]:
-        raise UsageError(f"/{name} takes no argument. Type it alone.")
+    check_command(name, argument)
     _HANDLERS[name](session, argument)
 
 
@@ -177,8 +172,13 @@ def _tools(session: "Session", word: str) -> None:
 
 
 def _cost(session: "Session", _argument: str) -> None:
-    settings, store = session.settings, session.desk.store
-    steps = [step for step in store.steps(session.state.thread or "") if step.model]
+    rows = costs(session.desk, session.state.thread).items()
+    session.screen.print(session.screen.columns((Text(a, "quiet"), Text(b)) for a, b in rows))
+
+
+def costs(desk: Desk, thread_id: str | None) -> dict[str, str]:
+    settings, store = desk.settings, desk.store
+    steps = [step for step in store.steps(thread_id or "") if step.model]
     days = store.spending(since=datetime.now(settings.timezone).date().isoformat())
     thread = _spending(
         sum(step.cost or 0.0 for step in steps),
@@ -189,10 +189,7 @@ def _cost(session: "Session", _argument: str) -> None:
         *(sum(day[key] for day in days) for key in ("cost", "tokens", "unpriced_tokens"))
     )
     turn, day = (dollars(settings.number(f"SWARMDESK_MAX_{span}_COST")) for span in ("RUN", "DAY"))
-    rows = {"This thread": thread, "Today": today, "Limits": f"{turn} a turn, {day} a day"}
-    session.screen.print(
-        session.screen.columns((Text(a, "quiet"), Text(b)) for a, b in rows.items())
-    )
+    return {"This thread": thread, "Today": today, "Limits": f"{turn} a turn, {day} a day"}
 
 
 def _spending(cost: float, tokens: int, unpriced: int) -> str:

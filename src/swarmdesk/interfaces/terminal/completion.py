@@ -1,5 +1,6 @@
 """The chat's commands, and what the prompt completes."""
 
+import difflib
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -8,6 +9,7 @@ from pathlib import Path
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
+from swarmdesk.core.errors import UsageError
 from swarmdesk.core.text import one_line, printable
 
 # Each command's argument, and what it does.
@@ -48,6 +50,15 @@ def command_in(text: str) -> tuple[str, str] | None:
         return ("help", "") if text in ("/", "/?") else None
     name = found[1].lower()
     return _ALIASES.get(name, name), (found[2] or "").strip()
+
+
+def check_command(name: str, argument: str) -> None:
+    if name not in COMMANDS:
+        close = difflib.get_close_matches(name, COMMANDS, 1)
+        hint = f"Did you mean /{close[0]}?" if close else "/help lists them."
+        raise UsageError(f"There is no command /{name}. {hint}")
+    if argument and not COMMANDS[name][0]:
+        raise UsageError(f"/{name} takes no argument. Type it alone.")
 
 
 class ChatCompleter(Completer):

@@ -26,11 +26,9 @@ def edit(screen: Screen, approval: Approval) -> dict[str, Any] | None:
         arguments = _change_one(screen, arguments)
         if arguments == approval.arguments:
             return None
-        screen.print(
-            [Text(), *card(screen, approval, preview=_preview(approval, arguments)), Text()]
-        )
+        about = [Text(), *card(screen, approval, preview=_preview(approval, arguments)), Text()]
         options = {"y": "allow as edited", "e": "edit more", ESCAPE: "discard the edit"}
-        answer = choose(screen, "Allow?", options)
+        answer = choose(screen, "Allow?", options, about=about)
         if answer != "e":
             return arguments if answer == "y" else None
 

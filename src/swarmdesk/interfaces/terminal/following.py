@@ -9,7 +9,7 @@ from swarmdesk.core import events
 from swarmdesk.interfaces.terminal.activity import Activity
 from swarmdesk.interfaces.terminal.approvals import Approvals
 from swarmdesk.interfaces.terminal.keyboard import is_escape
-from swarmdesk.interfaces.terminal.questions import draft_line
+from swarmdesk.interfaces.terminal.questions import STRAY_ANSWERS, draft_line
 from swarmdesk.interfaces.terminal.screen import FRAME_SECONDS, Screen, in_background
 from swarmdesk.runtime.desk import Desk
 from swarmdesk.runtime.turn import Turn
@@ -64,9 +64,8 @@ class Follower:
                 except KeyboardInterrupt:
                     self._stop()
         except BaseException:
-            if (
-                self.turn
-            ):  # The terminal has gone, or drawing failed. What waits must go on waiting.
+            # The terminal has gone, or drawing failed. What waits must go on waiting.
+            if self.turn:
                 self.turn.detach()
             raise
         finally:
@@ -76,7 +75,9 @@ class Follower:
             self._screen.say("Stopped before it was sent.", "warning")
         elif ending is None and self.turn:
             self._screen.complain(f"A tool would not stop. See `swarmdesk log {self.turn.thread}`.")
-        if self._asked or ending is None or ending.status != "done":
+        if self._asked:
+            self._screen.keyboard.drop_lines(STRAY_ANSWERS)
+        if ending is None or ending.status != "done":
             self._screen.keyboard.unsend()
         return ending
 

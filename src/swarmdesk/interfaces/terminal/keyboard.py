@@ -2,7 +2,7 @@
 
 import contextlib
 import select
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import TextIO
 
 from prompt_toolkit.input import create_input
@@ -81,6 +81,22 @@ class Keyboard:
     @property
     def mid_sentence(self) -> bool:
         return bool(self.typed.rpartition("\n")[2].strip())
+
+    @property
+    def has_unsent(self) -> bool:
+        return bool(self._aside)
+
+    def drop_lines(self, words: Container[str]) -> None:
+        """Forget each held line that is just one of these words."""
+        kept: list[KeyPress] = []
+        line: list[KeyPress] = []
+        for press in self._held:
+            line.append(press)
+            if press.key in ENTER:
+                if "".join(each.data for each in line).strip().lower() not in words:
+                    kept += line
+                line = []
+        self._held = kept + line
 
     def unsend(self) -> None:
         """Keep the held text for the prompt, but not the Enter that would send it unread."""

@@ -2,47 +2,131 @@
 
 import argparse
 import sys
-from collections.abc import Iterator
+from pathlib import Path
 
-from swarmdesk.core.errors import UsageError
-from swarmdesk.interfaces import console, plain
+from swarmdesk.core.effects import MODES
+from swarmdesk.core.errors import SwarmdeskError, UsageError
+from swarmdesk.core.settings import one_of
+from swarmdesk.interfaces import cli, console, logs, plain
 from swarmdesk.interfaces.arguments import open_desk, turn_options
 from swarmdesk.interfaces.commands.run import LONGEST_INPUT
-from swarmdesk.interfaces.terminal.completion import COMMANDS, command_in
+from swarmdesk.interfaces.terminal import attachments
+from swarmdesk.interfaces.terminal.completion import COMMANDS, check_command, command_in
+from swarmdesk.models.spec import model_spec
 from swarmdesk.runtime.loading import load_agency
+
+_LISTINGS = {"threads": "--search", "tools": "--category"}
+_OTHER_MEANINGS = {
+    "threads": "List earlier threads, to open with --thread",
+    "tools": "List the agents' tools, or one category",
+    "approvals": "List what waits for you",
+    "memory": "List memories",
+}
 
 
 def chat_in_lines(arguments: argparse.Namespace) -> int:
-    desk, options, attended = open_desk(arguments), turn_options(arguments), console.at_terminal()
-    for text in _lines(attended):
-        name, _ = command_in(text) or ("", "")
-        if name == "exit":
-            break
-        if name == "new":
-            options["thread"] = None
-        elif name in COMMANDS:
-            console.tell(f"/{name} needs a terminal. Here there are /new and /exit.")
+    chat = _LineChat(arguments)
+    while True:
+        try:
+            text = _read_line(chat.attended)
+            status = chat.handle(text) if text else 0
+        except EOFError:
+            return 0
+        except (SwarmdeskError, KeyboardInterrupt) as error:
+            if not chat.attended:
+                raise
+            console.tell(logs.masked(str(error)) or "\nStopped. Ctrl-D or /exit leaves.")
         else:
-            first, _, rest = text.partition(" ")
-            chosen = dict(options)
-            if first[0] == "@" and rest and first[1:] in load_agency(desk.settings).members:
-                text, chosen["agent"] = rest, first[1:]
-            turn = desk.run(text, attended=attended, **chosen)
-            options["thread"] = turn.thread
             # In a pipe the next line would drop a waiting approval, or build on a failure.
-            if (status := plain.follow(desk, turn, as_json=False)) and not attended:
+            if status and not chat.attended:
                 return status
-    return 0
 
 
-def _lines(prompting: bool) -> Iterator[str]:
-    while sys.stdin is not None:
-        if prompting:
-            print("> ", end="", file=sys.stderr, flush=True)
-        line = sys.stdin.buffer.readline(LONGEST_INPUT + 1)
-        if len(line) > LONGEST_INPUT:
-            raise UsageError("A line is over 4 MB. Put the file in the workspace, and name it.")
-        if not line:
-            return
-        if text := line.decode("utf-8-sig", "replace").strip():
-            yield text
+class _LineChat:
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.attended = console.at_terminal()
+        self._arguments = arguments
+        self._desk = open_desk(arguments)
+        self._options = turn_options(arguments)
+        self._files: list[Path] = []
+
+    def handle(self, text: str) -> int:
+        command = command_in(text)
+        return self._obey(*command) if command else self._send(text)
+
+    def _send(self, text: str) -> int:
+        settings, options = self._desk.settings, dict(self._options)
+        first, *rest = text.split(maxsplit=1)
+        if first[0] == "@" and (name := first[1:].rstrip(",:")) in load_agency(settings).members:
+            if not rest:
+                self._options["agent"] = name
+                console.tell(f"Your messages now go to {name}.")
+                return 0
+            text, options["agent"] = rest[0], name
+        files = [*self._files, *attachments.mentioned(settings, text)]
+        message = attachments.with_files(settings, text, files)
+        turn = self._desk.run(message, attended=self.attended, **options)
+        self._options["thread"], self._files = turn.thread, []
+        return plain.follow(self._desk, turn, as_json=False)
+
+    def _obey(self, name: str, argument: str) -> int:
+        check_command(name, argument)
+        options, settings = self._options, self._desk.settings
+        match name:
+            case "exit":
+                raise EOFError
+            case "help":
+                for each, (takes, does) in COMMANDS.items():
+                    console.say(f"{f'/{each} {takes}':<18}{_OTHER_MEANINGS.get(each, does)}")
+            case "new":
+                options["thread"] = None
+                console.tell("New thread.")
+            case "mode":
+                if argument:
+                    options["mode"] = one_of(MODES, argument.lower(), "The mode")
+                console.tell(f"The mode is {options['mode'] or settings.mode}.")
+            case "model":
+                chosen = {"DEFAULT_MODEL": argument} if argument else options["overrides"]
+                console.tell(f"The model is {model_spec(settings.with_overrides(chosen)).name}.")
+                options["overrides"] = chosen
+            case "attach":
+                added = [attachments.checked(settings, argument)] if argument else None
+                self._files = self._files + added if added else []
+                console.tell(f"Files that go with your next message: {len(self._files)}.")
+            case "cost":
+                from swarmdesk.interfaces.terminal.commands import costs
+
+                for label, cost in costs(self._desk, options["thread"]).items():
+                    console.say(f"{label}: {cost}")
+            case _:
+                return self._as_on_the_command_line(name, argument)
+        return 0
+
+    def _as_on_the_command_line(self, name: str, argument: str) -> int:
+        words = [name]
+        if name in ("undo", "resume"):
+            if not self._options["thread"]:
+                raise UsageError(f"There is nothing to {name} yet. Send a message first.")
+            words += ["--", self._options["thread"]]
+        elif name == "connect":
+            words = ["connect", "--", argument] if argument else ["connections"]
+        elif name == "memory":
+            words.append("list")
+        elif argument:
+            words.append(f"{_LISTINGS[name]}={argument}")
+        parsed = cli.build_parser().parse_args(words)
+        for option in ("agency", "workspace", "practice"):
+            setattr(parsed, option, getattr(self._arguments, option))
+        status: int = parsed.handler(parsed)
+        return status
+
+
+def _read_line(prompting: bool) -> str:
+    if prompting:
+        print("> ", end="", file=sys.stderr, flush=True)
+    line = sys.stdin.buffer.readline(LONGEST_INPUT + 1) if sys.stdin is not None else b""
+    if len(line) > LONGEST_INPUT:
+        raise UsageError("A line is over 4 MB. Put the file in the workspace, and name it.")
+    if not line:
+        raise EOFError
+    return line.decode("utf-8-sig", "replace").strip()

@@ -13,9 +13,13 @@ ESCAPE = "esc"
 # Less than anyone needs to read a question, and more than the gap between two keys of a word.
 SETTLE_SECONDS = 0.4
 _WORDS = {"yes": "y", "no": "n"}
+# An answer given twice, and what is left of "yes" once its first letter has answered.
+STRAY_ANSWERS = ("y", "yes", "es", "n", "no")
 _MOST_ROWS = 10
 _NOTE_LINES = 3
 _SET_ASIDE = "You were typing. Press Enter to set that aside, then answer."
+_TOO_EARLY = "What you typed before the question is no answer. Answer now."
+_NO_ANSWER = "That did not count as an answer. Press one of these keys."
 
 
 def choose(
@@ -23,36 +27,51 @@ def choose(
     question: str,
     options: Mapping[str, str],
     *,
+    about: Sequence[Text] = (),
     note: str = "",
     moot: Callable[[], bool] = lambda: False,
 ) -> str | None:
     """The key of one option, or ESCAPE. None once `moot` says that no answer is needed.
 
-    A key counts only if it comes alone, after a pause, and outside any sentence that the user
-    was typing. All others are kept for the prompt.
+    Nothing typed before `about` is printed counts. After that a key counts if it comes alone,
+    after a pause, and outside any sentence that the user was typing. An answer that comes in one
+    piece with its Enter, as a script sends it, needs no pause. Other text is kept for the prompt.
     """
     keyboard = screen.keyboard
+    answers = {word: key for key, label in options.items() for word in (key, label)}
+    answers |= {word: key for word, key in _WORDS.items() if key in options}
     legend = [*_legend(screen, question, options), *_footnote(screen, note)]
-    last_key = time.monotonic()
     try:
+        while keys := keyboard.poll(0):
+            keyboard.hold(keys)
+        hint = _TOO_EARLY if keyboard.typed else ""
+        screen.print(about)
+        last_key = time.monotonic()
         while not moot():
             listening = not keyboard.mid_sentence and time.monotonic() - last_key > SETTLE_SECONDS
             if keyboard.mid_sentence:
                 screen.show([*screen.wrap(Text(_SET_ASIDE, "warning")), draft_line(screen)])
+            elif listening:
+                screen.show([*screen.wrap(Text(hint, "warning")), *legend] if hint else legend)
             else:
-                screen.show(legend if listening else [Text()])
-            keys = keyboard.poll(FRAME_SECONDS)
-            if listening and is_escape(keys):
+                screen.show([Text()])
+            if not (keys := keyboard.poll(FRAME_SECONDS)):
+                continue
+            if listening and (is_escape(keys) or keys[0].key == Keys.ControlD):
                 return ESCAPE
-            typed = "".join(press.data for press in keys if press.key not in ENTER).lower()
+            answer = answers.get("".join(press.data for press in keys).strip().lower())
+            entered = keys[-1].key in ENTER
             pasted = any(press.key == Keys.BracketedPaste for press in keys)
-            key = _WORDS.get(typed, typed)
-            if listening and not pasted and len(key) == 1 and key in options:
-                return key
-            if keys:
-                keyboard.hold(keys)
-                last_key = time.monotonic()
+            if answer and not pasted and (listening or (entered and not keyboard.typed)):
+                if entered and options[answer].startswith("deny"):
+                    keyboard.unread(keys[-1:])  # It also answers the "Why not?" that follows.
+                return answer
+            if not keyboard.mid_sentence:
+                hint = _NO_ANSWER
+            keyboard.hold(keys)
+            last_key = time.monotonic()
     finally:
+        keyboard.drop_lines({*answers, *STRAY_ANSWERS})
         keyboard.unsend()
         screen.clear()
     return None

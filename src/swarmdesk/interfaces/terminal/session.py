@@ -40,6 +40,7 @@ UNFINISHED = {
     "limit": "reached a limit",
 }
 _LOAD_ERROR = "A tool did not load."
+_UNSENT = "This was not sent. Enter sends it, and Ctrl-C clears it."
 _FOR_THE_FIRST_TURN = ("swarmdesk.runtime.launch", "swarmdesk.runtime.team")
 _RECAP_TURNS = 3
 _ECHOED_LINES = 12
@@ -113,6 +114,8 @@ class Session:
                 self._guarded(lambda: self._send(text))
         self._tell_late_news()
         self.screen.gap()
+        if self.screen.keyboard.has_unsent:
+            self.screen.say(_UNSENT, "warning")
 
     def open(self, thread: str) -> None:
         """Show where a thread stands, and offer to carry on what it left unfinished."""
