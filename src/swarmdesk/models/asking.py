@@ -52,6 +52,8 @@ class Models:
             reply = Reply()
             try:
                 reply = await self._provider(spec).ask(request, deltas.add)
+                if warning := await self._provider(spec).warning_after(reply):
+                    self._journal.emit(Notice(agent=step.agent, text=warning))
                 self._accept(reply, request)
             except ModelError as error:
                 failure = [{"error": self._settings.masker.text(str(error))}]

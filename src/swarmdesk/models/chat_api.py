@@ -4,7 +4,8 @@ import json
 from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any
 
-from swarmdesk.models.spec import ModelSpec
+from swarmdesk.core.text import well_formed
+from swarmdesk.models.spec import OPENAI_URL, ModelSpec
 from swarmdesk.models.wire import ModelRequest, OnText, PassingModelError, Reply, function_call
 from swarmdesk.store.records import Item
 
@@ -25,6 +26,8 @@ def body(spec: ModelSpec, request: ModelRequest) -> dict[str, Any]:
         "stream_options": {"include_usage": True},
         **{name: options[name] for name in _OPTIONS if name in options},
     }
+    if "max_tokens" in body and spec.base_url == OPENAI_URL:  # Its reasoning models refuse that.
+        body["max_completion_tokens"] = body.pop("max_tokens")
     if request.tools:
         body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
         if "parallel_tool_calls" in options:
@@ -44,6 +47,7 @@ def body(spec: ModelSpec, request: ModelRequest) -> dict[str, Any]:
 async def read(chunks: AsyncIterator[Mapping[str, Any]], on_text: OnText) -> Reply:
     reply, draft, finish = Reply(), _Draft(), None
     async for chunk in chunks:
+        reply.server = chunk.get("system_fingerprint") or reply.server
         if usage := chunk.get("usage"):
             reply.input_tokens = usage.get("prompt_tokens") or 0
             reply.output_tokens = usage.get("completion_tokens") or 0
@@ -81,7 +85,10 @@ class _Draft:
             self._add_call(piece)
 
     def items(self) -> list[Item]:
-        thoughts = {"reasoning_content": self._reasoning, "thinking_blocks": self._thinking}
+        thoughts = {
+            "reasoning_content": well_formed(self._reasoning),
+            "thinking_blocks": self._thinking,
+        }
         thoughts = {name: value for name, value in thoughts.items() if value}
         items: list[Item] = []
         if thoughts and self._calls:  # Wanted back only with the calls that they led to.

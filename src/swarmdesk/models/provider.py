@@ -6,6 +6,7 @@ import re
 import ssl
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing, suppress
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -16,8 +17,9 @@ from swarmdesk.core import framework
 from swarmdesk.core.concurrency import in_thread, parse_retry_after
 from swarmdesk.core.errors import ModelError
 from swarmdesk.core.settings import Settings
-from swarmdesk.models import chat_api, local, responses_api
-from swarmdesk.models.spec import ModelSpec
+from swarmdesk.models import chat_api, local, ollama, responses_api
+from swarmdesk.models.remedies import Remedy, remedy_for
+from swarmdesk.models.spec import OLLAMA_PROVIDERS, ModelSpec
 from swarmdesk.models.wire import (
     ContextFullError,
     ModelRequest,
@@ -57,6 +59,8 @@ class Provider:
         self.spec = spec
         self._settings = settings
         self._client: openai.AsyncOpenAI | None = None
+        self._remedies: list[Remedy] = []
+        self._window_checked = False
 
     async def close(self) -> None:
         if self._client is not None:
@@ -67,6 +71,8 @@ class Provider:
         source = self._through_litellm if self.spec.api == "litellm" else self._over_http
         if self._client is None and self.spec.api != "litellm":
             await self._connect()
+        for apply in self._remedies:
+            request = replace(request, items=list(apply(request.items)))
         try:
             async with aclosing(source(api.body(self.spec, request))) as events:
                 reply: Reply = await api.read(events, on_text)
@@ -76,13 +82,25 @@ class Provider:
                         async for _ in events:
                             pass
         except _WIRE_FAULTS as error:
-            raise self._explain(error) from error
+            explained = self._explain(error)
+            is_busy = getattr(error, "status_code", None) == 429
+            if not is_busy and (remedy := remedy_for(str(error), request.items)):
+                self._remedies.append(remedy)
+                raise PassingModelError(str(explained), retry_after=0) from error
+            raise explained from error
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise PassingModelError(
                 f"The reply from {self.spec.provider} could not be read ({error!r}). "
                 "Check OPENAI_BASE_URL and SWARMDESK_API."
             ) from error
         return reply
+
+    async def warning_after(self, reply: Reply) -> str | None:
+        """What the user should know about the server that gave `reply`. Said once a run."""
+        if reply.server != ollama.FINGERPRINT or self._client is None or self._window_checked:
+            return None
+        self._window_checked = True
+        return await ollama.window_warning(self._client, self.spec)
 
     async def _over_http(self, body: dict[str, Any]) -> AsyncGenerator[Mapping[str, Any]]:
         assert self._client is not None
@@ -120,6 +138,8 @@ class Provider:
                 {"location": "message", "role": "system"},
                 {"location": "message", "index": -1},
             ]
+        if spec.provider in OLLAMA_PROVIDERS:
+            body.setdefault("num_ctx", spec.window)
         stream = await litellm.acompletion(
             **body,
             api_base=spec.base_url,
@@ -128,7 +148,11 @@ class Provider:
             max_retries=0,
             drop_params=True,
         )
-        async for chunk in stream:
+        while True:
+            async with asyncio.timeout(self._patience):
+                chunk = await anext(stream, None)
+            if chunk is None:
+                break
             yield chunk.model_dump(exclude_none=True, warnings=False)
         # LiteLLM ends a stream that was cut short with a "stop" of its own making.
         if not (stream.received_finish_reason or stream.intermittent_finish_reason):
@@ -159,14 +183,17 @@ class Provider:
             )
         body = getattr(error, "body", None)
         detail = body.get("message") if isinstance(body, dict) else None
-        detail = " ".join(str(detail or error).split())[:400].rstrip(".")
+        detail = " ".join(self._settings.masker.text(str(detail or error)).split())
+        detail = detail[:400].rstrip(".")
         status = getattr(error, "status_code", None)
         if status in (401, 403) or "AuthenticationError" in detail:
             key = f"{who.upper()}_API_KEY" if spec.api == "litellm" else "OPENAI_API_KEY"
             return ModelSettingsError(
                 f"The key was refused by {who} ({detail}). Check {key} in {self._settings.env_file}."
             )
-        if isinstance(error, openai.APIConnectionError | httpx.TransportError):
+        # LiteLLM gives this class to whatever it cannot place, so there its words must decide.
+        is_unreachable = isinstance(error, openai.APIConnectionError) and spec.api != "litellm"
+        if is_unreachable or isinstance(error, httpx.TransportError):
             return PassingModelError(
                 f"Cannot reach {who}, or the line broke. Check that it is running, and the network."
             )

@@ -13,6 +13,7 @@ from swarmdesk.core.settings import Settings, one_of
 
 Api = Literal["responses", "chat", "litellm", "local"]
 OPENAI_URL = "https://api.openai.com/v1"
+OLLAMA_PROVIDERS = ("ollama", "ollama_chat")
 UNKNOWN_WINDOW = 32_000
 LOCAL_WINDOW = 16_384
 # Providers charge a higher rate for longer requests, so a larger window is used only on request.
@@ -71,7 +72,9 @@ def model_spec(
         known.get(name) or (known.get(name.partition("/")[2]) if api == "litellm" else None) or {}
     )
     default_window = LOCAL_WINDOW if api == "local" else UNKNOWN_WINDOW
-    listed_window = min(facts.get("max_input_tokens") or 0, LARGEST_WINDOW)
+    # Ollama is asked for the whole window, which takes the user's memory.
+    largest = UNKNOWN_WINDOW if name.partition("/")[0] in OLLAMA_PROVIDERS else LARGEST_WINDOW
+    listed_window = min(facts.get("max_input_tokens") or 0, largest)
     window = settings.number("SWARMDESK_CONTEXT_TOKENS") or listed_window
     vision = settings.get("SWARMDESK_VISION")
     return ModelSpec(

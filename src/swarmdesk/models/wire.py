@@ -30,6 +30,8 @@ class Reply:
     cached_tokens: int = 0
     cut_off: str | None = None
     """Why it is not whole, if it is not."""
+    server: str = ""
+    """The server's fingerprint, where it gives one."""
 
     @property
     def text(self) -> str:
