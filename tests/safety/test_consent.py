@@ -260,3 +260,12 @@ def test_a_deny_rule_that_would_not_hold_stops_the_run(text, model, desk, home):
     (home / "swarmdesk.toml").write_text(text)
     with pytest.raises(UsageError):
         desk.run("Go")
+
+
+def test_a_rule_saved_just_after_its_approval_holds_for_the_next_call(model, composio, desk, home):
+    def after_the_rule_is_saved(_request):
+        (home / "swarmdesk.toml").write_text('allow = ["GMAIL_SEND_EMAIL(recipient_email=ana@*)"]')
+        return send(body="Again")
+
+    model.queue(send(), after_the_rule_is_saved, "ok")
+    assert desk.approve(desk.run("Go").result().approval_ids[0]).result().status == "done"

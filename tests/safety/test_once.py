@@ -90,6 +90,13 @@ def test_a_refused_send_is_failed_and_may_be_tried_again(model, composio, desk):
         ("import httpx; raise RuntimeError() from httpx.ReadError('reset')", "unknown"),
         ("import urllib.error; raise urllib.error.HTTPError('', 503, '', {}, None)", "unknown"),
         ("import threading; threading.Event().wait(30)", "unknown"),
+        ("raise ExceptionGroup('tasks', [TimeoutError()])", "unknown"),
+        ("import httpx; raise httpx.ReadTimeout('') from ConnectionRefusedError()", "unknown"),
+        ("import json; json.loads('<html>')", "unknown"),
+        ("return 'Error: The read operation timed out'", "unknown"),
+        ("return 'Error sending: 502 Server Error: Bad Gateway'", "unknown"),
+        ("return 'Error: timeout must be under 500'", "failed"),
+        ("from swarmdesk import ToolResult; return ToolResult(7, metadata={(1, 2): 3})", "done"),
     ],
 )
 def test_what_a_users_own_tool_raises_decides_the_outcome(body, outcome, model, agency):

@@ -85,6 +85,8 @@ def test_any_text_is_a_rule_or_a_clear_error(text):
         ("T(to=*@x.org)", {"to": []}, False),
         ("T(to=*@x.org)", {"to": "a@evil.org@x.org"}, False),
         ("T(to=*@x.org)", {"to": "a@x.org", "message": {"bcc": [{"email": "b@evil.org"}]}}, False),
+        ("T(to=*@x.org)", {"to": "a@x.org", "cc_list": ["b@evil.org"]}, False),
+        ("T(to=*@x.org)", {"to": "a@x.org", "additionalRecipients": ["b@evil.org"]}, False),
         ("T(labels=bug*)", {"labels": ["bug", "wontfix"]}, False),
         ("T(repo=site)", {}, False),
         ('T(title="a, b")', {"title": "a, b"}, True),
@@ -116,3 +118,14 @@ def test_a_denied_command_is_found_behind_an_operator(propose):
     assert parse_rule("RunShell(command=rm *)").denies(
         propose("RunShell", "run", command="ls &&  rm -r x")
     )
+
+
+@pytest.mark.parametrize("rule", ["T(host=evil.org)", "T(url=https://evil.org/*)"])
+def test_a_denied_site_is_found_in_any_spelling(propose, rule):
+    def denied(url):
+        return parse_rule(rule).denies(propose("T", "read", url=url))
+
+    for start in ("https://", "http://", "", "https://me@"):
+        for end in ("", "/a", "./a", ":443/a", "?a"):
+            assert denied(f"{start}evil.org{end}"), (start, end)
+    assert not denied("https://example.org/evil.org") and not denied("https://[")

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from swarmdesk.core.secrets import Masker, find_secrets
 from swarmdesk.testing import Fault, call
 
+from tests.support import outcomes, send, sent_to
+
 SECRET = 'hunter2/with+odd"chars'
 
 
@@ -66,6 +68,9 @@ def test_which_values_are_secrets():
         "DB_PASSWORD": "correct horse",
         "DATABASE_URL": "postgresql://me:p%40ssword@host/db",
         "STRIPE": "rk_live_51HxYz09aBcDeFgHiJk",
+        "OTHER_URL": "postgresql://host/db?user=me&password=in%20query",
+        "FEED": "https://example.org/feed?page=2&api_key=abc123def",
+        "SESSION": "eyJhbGciOiJub25lIn0.eyJzdWIiOiIxIn0.c2ln",
         "DEFAULT_MODEL": "claude-sonnet-4-5-20250929",
         "SWARMDESK_CONTEXT_TOKENS": "200000",
         "SWARMDESK_TIMEZONE": "America/Los_Angeles",
@@ -74,5 +79,30 @@ def test_which_values_are_secrets():
     assert find_secrets(values) == {
         "DB_PASSWORD": "correct horse",
         "DATABASE_URL": "p@ssword",
+        "OTHER_URL": "in query",
+        "FEED": "abc123def",
+        "SESSION": values["SESSION"],
         "STRIPE": "rk_live_51HxYz09aBcDeFgHiJk",
     }
+
+
+def test_a_password_that_is_an_ordinary_word_changes_no_rule_or_folder_of_a_run(
+    model, composio, desk, home, workspace
+):
+    (home / ".env").write_text("DB_PASSWORD=workspace\n")
+    write = call("WriteFile", file_path="a.txt", content="x")
+    model.queue(send(), send("boss@workspace.example"), write, "ok")
+    waiting = desk.run("Go", deny=["SendEmail(to=*@workspace.example)"]).result()
+    assert desk.approve(waiting.approval_ids[0]).result().status == "done"
+    assert (sent_to(composio), (workspace / "a.txt").exists()) == (["ana@example.com"], True)
+
+
+def test_a_users_own_tool_may_not_write_a_mask_either(model, agency):
+    agency.add_tool("Save", "return 'saved'", fields="path: str\ntext: str", effect="edit")
+    model.queue(call("Save", path="app.cfg", text="key=[secret:OPENAI_API_KEY]"), "ok")
+    assert outcomes(agency.desk.run("Go").result()) == [("Save", "denied")]
+
+
+def test_no_part_of_a_key_is_left_where_a_providers_error_is_cut(model, desk):
+    model.queue(Fault(400, message="x" * 385 + model.key))
+    assert model.key[:12] not in desk.run("Go").result().error

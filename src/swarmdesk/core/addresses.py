@@ -7,8 +7,10 @@ from typing import Any
 from swarmdesk.core.effects import Spellings
 
 _RECIPIENT_FIELD = re.compile(
-    r"(extra_?)?(to|cc|bcc|reply_?to|recipients?|attendees?|invitees?|guests?|channels?|emails?)"
-    r"(_?(emails?|address(es)?|recipients?|ids?|names?|info|numbers?))?|phone(_?number)?|chat_id",
+    r"((extra|additional|other|optional|required)_?)?"
+    r"(to|cc|bcc|reply_?to|recipients?|attendees?|invitees?|guests?|channels?|emails?)"
+    r"(_?(emails?|address(es)?|recipients?|ids?|names?|info|numbers?|list))?"
+    r"|phone(_?number)?|chat_id",
     re.IGNORECASE,
 )
 _DISPLAY_NAME = re.compile(r'"[^"@]*"(?!@)')

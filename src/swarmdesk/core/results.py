@@ -25,7 +25,9 @@ class ToolResult:
 
 def to_result(value: object) -> ToolResult:
     if isinstance(value, ToolResult):
-        return value
+        content: object = value.content  # A user's tool is not type-checked.
+        is_text = isinstance(content, str)
+        return value if is_text else dataclasses.replace(value, content=to_json(content))
     if isinstance(value, str):
         # Tools written for agency-swarm report failure by returning such a text.
         return ToolResult(value, is_error=value.startswith(("Error:", "Error ")))

@@ -14,7 +14,8 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^@\s]+)@")
-_RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=-]{20,}")
+_QUERY_SECRET = re.compile(r"[?&][\w-]*(?:key|token|secret|password)=([^&#\s]+)", re.IGNORECASE)
+_RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=-]{20,}|eyJ[\w-]+(\.[\w-]+){2}")
 _PLAIN_NAME = re.compile(r"(MODEL|_ID|HOME|HOSTS?|TIMEZONE)$")
 _PLACEHOLDERS = {"ollama", "lm-studio", "not-needed", "changeme"}
 
@@ -28,6 +29,8 @@ def find_secrets(values: Mapping[str, str]) -> dict[str, str]:
         elif _SECRET_NAME.search(name):
             if not name.endswith("_TOKENS"):
                 secrets[name] = value
+        elif in_query := _QUERY_SECRET.search(value):
+            secrets[name] = unquote(in_query.group(1))
         elif _RANDOM_LOOKING.fullmatch(value) and not _PLAIN_NAME.search(name):
             secrets[name] = value
     return {

@@ -3,12 +3,14 @@
 import json
 import time
 from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 from swarmdesk.core.errors import LimitError
 from swarmdesk.core.settings import Settings
 from swarmdesk.store.journal import Journal
+from swarmdesk.store.records import StepRecord
 
 SAME_FAILURES = 4
 
@@ -25,7 +27,7 @@ class Budget:
     def begin_step(self, model: str) -> None:
         """Count a model call that is about to be made, or refuse it."""
         self._refuse_a_rut()
-        run = self.usage()
+        run = usage_of(self._journal.steps)
         self._check(
             "SWARMDESK_MAX_STEPS", run["steps"] + self._in_flight, "This run", "model calls"
         )
@@ -42,19 +44,6 @@ class Budget:
     def end_step(self, model: str, tokens: int, cost: float | None) -> None:
         self._in_flight -= 1
         self._journal.add_spending(self._today(), model, 0, tokens, cost)
-
-    def usage(self) -> dict[str, Any]:
-        """The run's totals. `cost` is None if any model's price is unknown."""
-        steps = [step for step in self._journal.steps if step.kind in ("reply", "summary")]
-        billed = [step for step in self._journal.steps if step.model]
-        known = sum(step.cost or 0.0 for step in billed)
-        return {
-            "steps": len(steps),
-            "input_tokens": sum(step.input_tokens for step in billed),
-            "output_tokens": sum(step.output_tokens for step in billed),
-            "cost": None if any(step.cost is None for step in billed) else known,
-            "known_cost": known,
-        }
 
     def _today(self) -> str:
         return datetime.now(self._settings.timezone).date().isoformat()
@@ -82,3 +71,16 @@ class Budget:
                         f"The model made the same failing call to {call.name} {SAME_FAILURES} times "
                         "and was stopped. Rephrase the request, or try a stronger model."
                     )
+
+
+def usage_of(steps: Sequence[StepRecord]) -> dict[str, Any]:
+    """A run's totals. `cost` is None if any model's price is unknown."""
+    billed = [step for step in steps if step.model]
+    known = sum(step.cost or 0.0 for step in billed)
+    return {
+        "steps": sum(step.kind in ("reply", "summary") for step in steps),
+        "input_tokens": sum(step.input_tokens for step in billed),
+        "output_tokens": sum(step.output_tokens for step in billed),
+        "cost": None if any(step.cost is None for step in billed) else known,
+        "known_cost": known,
+    }

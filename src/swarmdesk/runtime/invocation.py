@@ -9,6 +9,7 @@ from itertools import pairwise
 from swarmdesk.core.errors import LimitError, ModelError, SwarmdeskError
 from swarmdesk.core.events import Message, Notice, Retry, ToolCall
 from swarmdesk.core.results import ToolResult
+from swarmdesk.core.text import well_formed
 from swarmdesk.models.asking import Models
 from swarmdesk.models.compaction import Conversation, estimate_tokens
 from swarmdesk.models.repair import looks_like_a_lost_call
@@ -46,7 +47,9 @@ class Invocation:
             if item.get("type") == "function_call_output" and item["call_id"] in self.calls:
                 self._record_handoff(item)
         messages = Counter(
-            json.dumps({"role": item["role"], "content": item["content"]})
+            well_formed(
+                json.dumps({"role": item["role"], "content": item["content"]}, ensure_ascii=False)
+            )
             for item in items
             if item.get("role") in ("user", "system", "developer")
         )

@@ -14,8 +14,9 @@ from swarmdesk.core.events import Event, Notice, RunFinished, RunStarted
 from swarmdesk.core.results import ToolResult
 from swarmdesk.core.settings import Settings, load_settings
 from swarmdesk.core.text import find_urls, one_line
+from swarmdesk.models.budget import usage_of
 from swarmdesk.runtime.loading import load_agency
-from swarmdesk.runtime.run import Run, actions_of
+from swarmdesk.runtime.run import EXIT_STATUS, Run, actions_among, actions_of
 from swarmdesk.runtime.turn import Turn
 from swarmdesk.store.journal import Journal
 from swarmdesk.store.lease import Lease
@@ -91,36 +92,66 @@ class Launch:
                 "characters at most). Save it as a file in the workspace, and name the file."
             )
         self._store.create_thread(thread, one_line(text, 80), listed=self._options.tool is None)
-        options = self.settings.masker.data(asdict(self._options))
+        # A mask in a folder or a deny rule would change what the run means once it is carried on.
+        options = asdict(self._options)
+        for name in ("overrides", "arguments"):
+            options[name] = self.settings.masker.data(options[name])
         record = RunRecord(
             run_id or secrets.token_hex(8), thread, text, options, "running", time.time()
         )
         return self._play(self._store.lease(thread), record, resumed=False)
 
     def resume(self, record: RunRecord, *, wait_for_thread: bool = False) -> Turn:
-        lease = self._lease(record.thread, wait=wait_for_thread)
+        """`wait_for_thread` follows a decision, which a live run may take up by itself."""
+        while True:
+            try:
+                lease = self._store.lease(record.thread)
+                break
+            except ThreadBusyError:
+                if not wait_for_thread:
+                    raise
+            if waiting := self._waits_for_more(record):
+                return _ended(waiting)
+            time.sleep(_LEASE_POLL_SECONDS)
         try:
             record = self._store.run(record.id) or record
             superseded = self._store.thread(record.thread).last_run != record.id
-            ending = self._store.ending(record) if superseded or record.status == "done" else None
+            stopped_since = wait_for_thread and record.status == "cancelled"
+            is_over = superseded or stopped_since or record.status == "done"
+            ending = self._store.ending(record) if is_over else None
         except BaseException:
             lease.release()
             raise
         if ending is None:
             return self._play(lease, record, resumed=True)
         lease.release()
-        turn = Turn(record.thread, record.id)
-        turn._publish(ending)
-        return turn
+        return _ended(ending)
 
-    def _lease(self, thread: str, *, wait: bool) -> Lease:
-        while True:
-            try:
-                return self._store.lease(thread)
-            except ThreadBusyError:
-                if not wait:
-                    raise
-            time.sleep(_LEASE_POLL_SECONDS)
+    def _waits_for_more(self, record: RunRecord) -> RunFinished | None:
+        """How things stand, if the live run has acted on all decisions and needs others."""
+        pending = {each.call_id: each.id for each in self._store.pending_approvals(record.thread)}
+        calls = self._store.run_calls(record.id) if pending else []
+        inert = pending.keys() | {call.parent for call in calls}
+        busy = (
+            call.status in ("waiting", "started") and call.call_id not in inert for call in calls
+        )
+        if any(busy) or not any(call.call_id in pending for call in calls):
+            return None
+        return RunFinished(
+            seq=self._store.last_seq(record.thread),
+            thread=record.thread,
+            run=record.id,
+            agent=self._member.id,
+            time=time.time(),
+            status="waiting",
+            text="",
+            actions=self.settings.masker.data(
+                actions_among(each for each in calls if each.settled)
+            ),
+            usage=usage_of(self._store.run_steps(record.id)),
+            approval_ids=list(pending.values()),
+            exit_status=EXIT_STATUS["waiting"],
+        )
 
     def _play(self, lease: Lease, record: RunRecord, *, resumed: bool) -> Turn:
         turn = Turn(record.thread, record.id, lambda name: run.signal(name))
@@ -159,10 +190,9 @@ class Launch:
             settle_all(journal, self.settings.masker, "the user sent a new message first.")
             if last.status in ("running", "waiting"):
                 journal.set_status("cancelled")
+                actions = actions_of(journal)
                 journal.emit(
-                    RunFinished(
-                        status="cancelled", text="", actions=actions_of(journal), exit_status=130
-                    )
+                    RunFinished(status="cancelled", text="", actions=actions, exit_status=130)
                 )
 
     def _open(self, journal: Journal, record: RunRecord, *, resumed: bool) -> None:
@@ -212,6 +242,12 @@ class Launch:
         if result.is_error:
             raise ToolError(result.content)
         return result.content
+
+
+def _ended(ending: RunFinished) -> Turn:
+    turn = Turn(ending.thread, ending.run)
+    turn._publish(ending)
+    return turn
 
 
 @dataclass(frozen=True)

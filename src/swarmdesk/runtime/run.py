@@ -4,16 +4,17 @@ import asyncio
 import contextlib
 import logging
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
 from swarmdesk.core.concurrency import call_either
 from swarmdesk.core.errors import LimitError, SwarmdeskError
 from swarmdesk.core.events import DecisionsNeeded, Error, RunFinished, Status
-from swarmdesk.models.budget import Budget
+from swarmdesk.models.budget import usage_of
 from swarmdesk.runtime import answers
 from swarmdesk.store.journal import Journal
+from swarmdesk.store.records import CallRecord
 from swarmdesk.tools.outcomes import settle_all, settle_cut_off
 from swarmdesk.tools.pipeline import Pipeline
 
@@ -46,7 +47,13 @@ class Run:
 
         def play() -> None:
             with contextlib.closing(self._loop) as loop:
-                loop.run_until_complete(self._play(work))
+                try:
+                    ending = loop.run_until_complete(self._play(work))
+                except BaseException as raised:  # Such as `exit()` in a hook, which stops the loop.
+                    ending = "failed", "", _as_failure(raised)
+                with contextlib.suppress(BaseException):  # The caller must hear of the end.
+                    loop.run_until_complete(self._wind_down())
+                self._finish(*ending)
                 loop.run_until_complete(loop.shutdown_asyncgens())
 
         threading.Thread(target=play, daemon=True, name=f"run-{self._journal.run}").start()
@@ -60,16 +67,16 @@ class Run:
         with contextlib.suppress(RuntimeError):  # It has ended.
             self._loop.call_soon_threadsafe(self.pipeline.activities.changed.set)
 
-    async def _play(self, work: Callable[[], Awaitable[str]]) -> None:
-        status: Status
-        text, error = "", None
+    async def _play(
+        self, work: Callable[[], Awaitable[str]]
+    ) -> tuple[Status, str, SwarmdeskError | None]:
         try:
-            status, text = await self._watch(asyncio.ensure_future(work()))
+            return *await self._watch(asyncio.ensure_future(work())), None
         except Exception as raised:
-            error = _as_failure(raised)
-            status = "limit" if isinstance(error, LimitError) else "failed"
-        await self._wind_down()
-        self._finish(status, text, error)
+            return "limit" if isinstance(raised, LimitError) else "failed", "", _as_failure(raised)
+        finally:
+            activities = self.pipeline.activities  # From here on nothing new starts.
+            activities.stop_reason = activities.stop_reason or SwarmdeskError("The run has ended.")
 
     async def _watch(self, work: asyncio.Future[str]) -> tuple[Status, str]:
         activities = self.pipeline.activities
@@ -114,8 +121,6 @@ class Run:
 
     async def _wind_down(self) -> None:
         """Stop all that is left. The loop is this run's alone, so every other task is ours."""
-        activities = self.pipeline.activities
-        activities.stop_reason = activities.stop_reason or SwarmdeskError("The run has ended.")
         if tasks := asyncio.all_tasks() - {asyncio.current_task()}:
             for task in tasks:
                 task.cancel()
@@ -132,13 +137,15 @@ class Run:
             with journal.transaction():
                 if status == "cancelled":
                     settle_all(journal, masker, "the user stopped the turn.")
+                elif status == "done":
+                    settle_all(journal, masker, "the turn ended first.")
                 else:
                     settle_cut_off(
                         journal, masker, "The run ended while this call was in progress."
                     )
                 text, citations = answers.for_reader(text, journal)
                 ending = replace(self._ending(status, text, error), citations=citations)
-                if status != "cancelled":
+                if status not in ("cancelled", "done"):
                     ending = replace(ending, approval_ids=self._pending_ids())
                 if error:
                     journal.emit(Error(agent=self._agent, text=str(error), kind=error.kind))
@@ -155,13 +162,13 @@ class Run:
             status=status,
             text=text,
             actions=actions_of(self._journal),
-            usage=Budget(self.pipeline.settings, self._journal).usage(),
+            usage=usage_of(self._journal.steps),
             error=str(error) if error else None,
             exit_status=error.exit_status if error else EXIT_STATUS[status],
         )
 
 
-def _as_failure(error: Exception) -> SwarmdeskError:
+def _as_failure(error: BaseException) -> SwarmdeskError:
     if isinstance(error, SwarmdeskError):
         logger.debug("The run failed.", exc_info=error)
         return error
@@ -172,6 +179,10 @@ def _as_failure(error: Exception) -> SwarmdeskError:
 
 def actions_of(journal: Journal) -> list[dict[str, Any]]:
     """What was done, from the journal and not from the model's words."""
+    return actions_among(journal.calls.values())
+
+
+def actions_among(calls: Iterable[CallRecord]) -> list[dict[str, Any]]:
     return [
         {
             "name": call.name,
@@ -180,6 +191,6 @@ def actions_of(journal: Journal) -> list[dict[str, Any]]:
             "agent": call.agent,
             "summary": call.summary or "",
         }
-        for call in journal.calls.values()
+        for call in calls
         if call.is_action and (call.settled or call.status == "started")
     ]

@@ -140,7 +140,15 @@ class Store:
         mine = calls.update().where(calls.c.thread == thread, calls.c.call_id == call_id)
         found = "it took effect" if outcome == "done" else "it did not take effect"
         values = {"status": outcome, "content": f"The user checked this call afterwards: {found}."}
-        if not self._change(mine.where(calls.c.status == "unknown").values(values)):
+        settled = self._change(mine.where(calls.c.status == "unknown").values(values))
+        if not settled and self.thread(thread).status == "interrupted":
+            lease = self.lease(thread)  # Only with no live run is a started action a cut-off one.
+            try:
+                cut_off = mine.where(calls.c.status == "started", calls.c.effect != "read")
+                settled = self._change(cut_off.values(values))
+            finally:
+                lease.release()
+        if not settled:
             raise NotFoundError(
                 f"Thread {thread} has no call {call_id} of unknown outcome. "
                 f"See `swarmdesk log {thread}`."

@@ -6,8 +6,9 @@ everything in it does: nothing is cut off halfway.
 """
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from typing import NoReturn
 
 from swarmdesk.core.errors import SwarmdeskError
@@ -23,6 +24,11 @@ class Activities:
         self.stop_reason: SwarmdeskError | None = None
         self._children: dict[str, set[str]] = {ROOT: set()}
         self._parked: dict[str, asyncio.Future[None]] = {}
+        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._holders: dict[str, str] = {}
+        """Who has the turn, by queue."""
+        self._queuing: dict[str, str] = {}
+        """The queue that each activity waits in."""
 
     def expect(self, activity: str, parent: str) -> None:
         """Announce work before it starts, so that its parent is not thought idle meanwhile."""
@@ -42,9 +48,33 @@ class Activities:
         self._children.pop(activity, None)
         self.changed.set()
 
-    def is_blocked(self, activity: str = ROOT) -> bool:
-        children = self._children.get(activity)
-        return activity in self._parked or bool(children and all(map(self.is_blocked, children)))
+    def is_blocked(self, activity: str = ROOT, *waiting_on_it: str) -> bool:
+        if activity in self._parked:
+            return True
+        if activity in waiting_on_it:  # A call that queues behind itself, which its timeout ends.
+            return False
+        holder = self._holders.get(self._queuing.get(activity, ""))
+        awaited = {holder} if holder else self._children.get(activity, set())
+        return bool(awaited) and all(
+            self.is_blocked(each, activity, *waiting_on_it) for each in awaited
+        )
+
+    @asynccontextmanager
+    async def in_turn(self, activity: str, queue: str) -> AsyncIterator[None]:
+        """Go alone. Whoever queues behind work that waits for the user waits for the user too."""
+        self._queuing[activity] = queue
+        self.changed.set()
+        try:
+            await self._turns[queue].acquire()
+        finally:
+            del self._queuing[activity]
+        self._holders[queue] = activity
+        try:
+            await self.proceed(activity)
+            yield
+        finally:
+            del self._holders[queue]
+            self._turns[queue].release()
 
     async def park(self, activity: str) -> None:
         """Wait until `wake` names this activity."""

@@ -63,6 +63,9 @@ class Consent:
             proposal, still_as_shown, prefix = await self._current(record, last, propose)
             await self._activities.proceed(call_id)
             verdict = self._policy.judge(proposal, call_id, self._journal, typed=typed)
+            if verdict.concerns:  # "Always" may have saved its rule after this run woke.
+                self._policy.reload()
+                verdict = self._policy.judge(proposal, call_id, self._journal, typed=typed)
             self._keep(record, proposal)
             if verdict.refusal:
                 raise DeniedError(verdict.refusal, "refused by policy")

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -15,6 +16,19 @@ READ_ATTEMPTS = 3
 _CLEAN_UP_SECONDS = 0.4
 _NEVER_LEFT = {"ConnectError", "ConnectTimeout", "ConnectionRefusedError", "gaierror"}
 _LOST_ON_THE_WAY = ("Timeout", "Connection", "Transport", "Disconnected", "IncompleteRead")
+_AFTER_LEAVING = {
+    "ReadTimeout",
+    "ReadError",
+    "RemoteProtocolError",
+    "RemoteDisconnected",
+    "ConnectionResetError",
+    "JSONDecodeError",
+}
+_SAYS_LOST = re.compile(
+    r"timed out|(Read|Write)Timeout|connection (reset|aborted)|server (error|disconnected)"
+    r"|bad gateway|gateway time-?out|service unavailable",
+    re.IGNORECASE,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -68,16 +82,24 @@ def leaves_outcome_unknown(error: BaseException) -> bool:
     """
     if isinstance(error, SwarmdeskError):
         return isinstance(error, OutcomeUnknownError | TimedOutError)
+    if isinstance(error, BaseExceptionGroup):
+        return any(map(leaves_outcome_unknown, error.exceptions))
     chain: list[BaseException] = []
     link: BaseException | None = error
     while link is not None and link not in chain:
         chain.append(link)
         link = link.__cause__ or link.__context__
     names = {kind.__name__ for each in chain for kind in type(each).__mro__}
-    if names & _NEVER_LEFT:
-        return False
+    # This comes first, since one server may have refused the line before another took the request.
+    if names & _AFTER_LEAVING or any(500 <= _status(each) < 600 for each in chain):
+        return True
     lost = any(word in name for name in names for word in _LOST_ON_THE_WAY)
-    return lost or any(500 <= _status(each) < 600 for each in chain)
+    return lost and not names & _NEVER_LEFT
+
+
+def says_outcome_unknown(text: str) -> bool:
+    """The same for a tool that catches its errors and returns their words, as stock ones do."""
+    return _SAYS_LOST.search(text) is not None
 
 
 def explain(error: BaseException) -> str:
@@ -92,6 +114,8 @@ async def _contained(work: Callable[[], Awaitable[Any]]) -> Any:
         return await work()
     except SystemExit as error:  # In a task it would end the event loop, and the run with it.
         raise RuntimeError(f"The tool called exit({error.code!r}).") from error
+    except KeyboardInterrupt as error:  # Likewise. A real Ctrl-C goes to the main thread.
+        raise RuntimeError("The tool raised KeyboardInterrupt.") from error
 
 
 def _status(error: BaseException) -> int:

@@ -4,7 +4,9 @@ import json
 import re
 import time
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from swarmdesk.call import KNOWN_URLS, MARKS
 from swarmdesk.core.events import ToolFinished
@@ -32,7 +34,7 @@ def record_outcome(
 ) -> ToolResult:
     """Store the result as the model will get it. Gives it back whole, with its secrets masked."""
     text = well_formed(masker.text(result.content))
-    metadata = masker.data(json.loads(to_json(dict(result.metadata))))
+    metadata = masker.data(_strict_json(result.metadata))
     outside = result.origin in ("web", "app")
     now = time.time()
     call = replace(
@@ -47,9 +49,10 @@ def record_outcome(
     with journal.transaction(durable=call.effect == "send"):
         marks = {"outside": outside, "private": result.origin in ("app", "files")}
         journal.notes.update(MARKS, {name: True for name, on in marks.items() if on})
-        if result.origin == "web" and outcome == "done":
+        if result.origin == "web" and outcome == "done" and output.PAGE_OF not in metadata:
             # A search that echoes its query must not vouch for a URL that the model put in it.
-            supplied = find_urls(text) - find_urls(to_json(call.arguments))
+            given = find_urls(to_json(call.arguments))
+            supplied = [url for url in find_urls(text) if given.isdisjoint(find_urls(url))]
             journal.notes.update(KNOWN_URLS, dict.fromkeys(supplied, True))
         if journal.calls.get(call.call_id, call).status == "waiting":
             journal.withdraw_approvals(call.call_id)
@@ -58,6 +61,15 @@ def record_outcome(
         if announce:
             announce_outcome(journal, call)
     return replace(result, content=text, is_error=outcome != "done", metadata=metadata)
+
+
+def _strict_json(metadata: Mapping[str, Any]) -> Any:
+    """Browsers and PostgreSQL refuse NaN, and no oddity here may cost a call its outcome."""
+    text = to_json(dict(metadata))
+    try:
+        return json.loads(text, parse_constant=lambda _name: None)
+    except ValueError:
+        return {"text": text}
 
 
 def announce_outcome(journal: Journal, call: CallRecord) -> None:

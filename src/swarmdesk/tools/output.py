@@ -16,6 +16,8 @@ RESULT_LIMIT = 16_000
 PAGE = 15_500
 KEPT_LIMIT = 5_000_000
 """The most characters of one result that are stored for paging."""
+PAGE_OF = "page_of"
+"""In the metadata of a page of an earlier result, which brings nothing new into the thread."""
 _OPEN, _CLOSE = "<outside_data>\n", "\n</outside_data>"
 _OUR_TAG = re.compile(r"<(?=\s*/?\s*outside_data)", re.IGNORECASE)
 _MISSING: Any = object()
@@ -47,7 +49,7 @@ def read_result(call_id: str, offset: int = 0) -> ToolResult:
         raise ToolError(f"That result has only {len(text)} characters. Use a smaller offset.")
     end = offset + PAGE
     notice = _cut_notice(call_id, end, len(text)) if end < len(text) else ""
-    return ToolResult(text[offset:end] + notice, origin=origin)
+    return ToolResult(text[offset:end] + notice, metadata={PAGE_OF: call_id}, origin=origin)
 
 
 def select_fields(result: ToolResult, paths: Sequence[str]) -> ToolResult:

@@ -7,14 +7,14 @@ that the journal already holds is answered from it, which is all that resuming a
 import asyncio
 import contextlib
 import json
-from collections import defaultdict
+import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from swarmdesk.call import Call, Resources, active_call
 from swarmdesk.core.effects import Intent, Origin
-from swarmdesk.core.errors import StoreError, ToolError
+from swarmdesk.core.errors import StoreError, SwarmdeskError, ToolError
 from swarmdesk.core.events import ToolCall
 from swarmdesk.core.results import ToolResult, to_json, to_result
 from swarmdesk.core.settings import Settings
@@ -83,7 +83,6 @@ class Pipeline:
         self.consent = Consent(policy, journal, self.activities)
         self.resources = Resources()
         self.context = ContextValues(journal.notes, context or {})
-        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def call(self, request: Request) -> ToolResult:
         """Give the call's whole result. What the model gets is in `journal.calls`."""
@@ -117,11 +116,11 @@ class Pipeline:
         active_call.set(call)
         active_catalogue.set(request.caller.catalogue)
         outcome: Outcome
+        tool = None
         try:
             tool, fields = await self._resolve(request, call)
             permit = await self._permit(request, tool, call)
-            result = await self._execute(tool, permit, call)
-            outcome = "failed" if result.is_error else "done"
+            outcome, result = _outcome_of(await self._execute(tool, permit, call), permit)
             result = replace(result, origin=result.origin or tool.origin or host.origin)
             if fields and not result.is_error:
                 result = output.select_fields(result, fields)
@@ -135,6 +134,8 @@ class Pipeline:
             return ToolResult(message, is_error=True, metadata={"queued": str(error)})
         except Exception as error:
             outcome, result = self._failure(request, error)
+            if tool and not isinstance(error, SwarmdeskError):  # It may quote what the tool read.
+                result = replace(result, origin=tool.origin)
         if host.queued:
             result = replace(result, metadata={**result.metadata, "queued_calls": host.queued})
         record = self.journal.calls[request.call_id]
@@ -194,19 +195,24 @@ class Pipeline:
             wait=request.wait,
         )
 
-    async def _execute(self, tool: ToolSpec, permit: Permit, call: Call) -> ToolResult:
-        proposal = permit.proposal
+    async def _execute(self, tool: ToolSpec, permit: Permit, call: Call) -> object:
+        proposal, before = permit.proposal, self.journal.calls[call.id]
         call.intent = proposal.intent
-        started = replace(self.journal.calls[call.id], status="started", authority=permit.authority)
         with self.journal.transaction(durable=proposal.effect == "send"):
-            self.journal.put_call(started)
+            self.journal.put_call(replace(before, status="started", authority=permit.authority))
 
         def once() -> Awaitable[Any]:
             return self._timed(tool, lambda: tool.invoke(proposal.arguments), call)
 
-        async with self._turns[tool.name] if tool.one_at_a_time else contextlib.nullcontext():
-            is_read = proposal.effect == "read"
-            return to_result(await (execution.with_retries(once) if is_read else once()))
+        async with contextlib.AsyncExitStack() as turn:
+            try:
+                if tool.one_at_a_time:
+                    await turn.enter_async_context(self.activities.in_turn(call.id, tool.name))
+            except asyncio.CancelledError:
+                with contextlib.suppress(StoreError):  # It never began, so nothing is unknown.
+                    self.journal.put_call(before)
+                raise
+            return await (execution.with_retries(once) if proposal.effect == "read" else once())
 
     def _timed(
         self, tool: ToolSpec, work: Callable[[], Awaitable[Any]], call: Call
@@ -286,6 +292,16 @@ class _Host:
         return await self.request.caller.ask_workers(self.request.call_id, messages)
 
 
+def _outcome_of(returned: object, permit: Permit) -> tuple[Outcome, ToolResult]:
+    result = to_result(returned)
+    if not result.is_error:
+        return "done", result
+    is_send = permit.proposal.effect == "send"
+    if is_send and isinstance(returned, str) and execution.says_outcome_unknown(returned):
+        return "unknown", replace(result, content=f"{returned}\n{UNKNOWN}")
+    return "failed", result
+
+
 def _inner(
     outer: Request, call_id: str, name: str, arguments: Mapping[str, Any], *, wait: bool
 ) -> Request:
@@ -306,7 +322,9 @@ def _inner(
 def _as_object(arguments: object) -> Arguments:
     if isinstance(arguments, str):
         try:
-            arguments = json.loads(arguments.strip() or "{}", parse_constant=_refuse_constant)
+            arguments = json.loads(
+                arguments.strip() or "{}", parse_constant=_finite, parse_float=_finite
+            )
         except (ValueError, RecursionError) as error:
             raise ToolError(f"The arguments are not valid JSON ({error}). Call again.") from None
     if not isinstance(arguments, Mapping):
@@ -314,5 +332,7 @@ def _as_object(arguments: object) -> Arguments:
     return dict(arguments)
 
 
-def _refuse_constant(name: str) -> None:
-    raise ValueError(f"{name} is not a JSON number")
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a finite number")
+    return number

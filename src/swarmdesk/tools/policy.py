@@ -79,7 +79,7 @@ class Policy:
         if self.mode != "full":
             concerns += self._by_effect(call, rules, bool(marks.get("outside")))
             concerns += self._by_place(call)
-            if marks.get("private") and call.effect == "read":
+            if marks.get("private") and call.effect in ("read", "edit"):
                 concerns += _by_url(call, rules, journal)
         by_rule = rules and self.mode != "full"
         authority = f"rule {rules[0].text}" if by_rule else f"{self.mode} mode"
@@ -110,7 +110,7 @@ class Policy:
         for path in (*call.intent.reads, *call.intent.writes, *absolute):
             if paths.is_forbidden(settings, path):
                 return f"{path} holds Swarmdesk's keys or records, which no tool may touch."
-        if call.intent.writes or call.effect == "run":
+        if call.intent.writes or call.effect == "run" or (named and call.effect != "read"):
             if mask := settings.masker.mask_in(str(call.arguments)):
                 return (
                     f"{mask} stands for a secret that you cannot see, and writing it would destroy "

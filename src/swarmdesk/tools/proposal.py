@@ -51,10 +51,12 @@ class Proposal:
     def urls(self) -> Sequence[str]:
         if self.intent.urls is not None:
             return self.intent.urls
+        # An edit's other arguments are what it stores, such as a draft that holds only a link.
+        anywhere = self.effect != "edit"
         return [
             text.strip()
             for name, text in _texts("", self.arguments)
-            if _BARE_URL.match(text) or (_URL_FIELD.search(name) and text.strip())
+            if (anywhere and _BARE_URL.match(text)) or (_URL_FIELD.search(name) and text.strip())
         ]
 
     @cached_property

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from urllib.parse import unquote, urlsplit
 
 from swarmdesk.apps.aliases import argument_names, names_of
 from swarmdesk.core.addresses import is_recipient_field
@@ -99,7 +100,7 @@ def narrowest_rule(call: Proposal) -> str | None:
     conditions: list[tuple[str, str]]
     if call.recipients:
         conditions = [(name, one[0]) for name, people in call.recipients.items() for one in people]
-    elif call.effect == "read" and call.urls:
+    elif call.effect in ("read", "edit") and call.urls:
         conditions = [("host", host) for host in sorted({host_of(url) for url in call.urls})]
     else:
         short = [
@@ -142,13 +143,28 @@ def _texts_to_deny(call: Proposal, argument: str) -> Iterable[str]:
     names = argument_names(argument)
     if is_recipient_field(argument):
         names |= call.recipients.keys()
+    if argument == "host":
+        yield from (_site_and_path(url)[0] for url in call.urls)
     for name in names:
         for text in (text for value in call.values(name) for text in value):
             yield text
+            if any(url.endswith(text.strip()) for url in call.urls):
+                place = "".join(_site_and_path(text))
+                yield from (f"{scheme}{place}" for scheme in ("", "http://", "https://"))
             if name in call.recipients:
                 yield from (text.lstrip("#"), f"#{text}", text.rstrip("."))
             if _is_command(name):
                 yield from (" ".join(part.split()) for part in _SHELL_OPERATOR.split(text))
+
+
+def _site_and_path(url: str) -> tuple[str, str]:
+    """Where a lenient client would go, without the login, port or final dot that may disguise it."""
+    url = url.strip().replace("\\", "/")
+    try:
+        parts = urlsplit(url if "://" in url else f"//{url}")
+    except ValueError:
+        return "", ""
+    return unquote(parts.hostname or "").rstrip("."), unquote(parts.path) or "/"
 
 
 def _is_command(argument: str) -> bool:
