@@ -80,6 +80,14 @@ def test_control_characters_do_not_stop_the_reading(site, tool):
 def test_text_after_many_unclosed_tags_is_kept(site, tool):
     page = f"<html><body><p>{LONG[0]}</p>{'<div>' * 400}<p>{BRIDGE}</p>"
     assert BRIDGE in tool("WebFetch", url=site.serve("/", page), show="all")
+    assert BRIDGE in tool("WebFetch", url=site.serve("/b", f"<p>A</p></body></html><p>{BRIDGE}"))
+    assert "too deeply" in tool("WebFetch", url=site.serve("/c", f"<p>A{'<div>' * 3000}{BRIDGE}"))
+
+
+def test_a_very_large_page_is_given_unsifted(site, tool):
+    extra = f"{'<br>' * 25_000}<footer>Cookie settings</footer>"
+    text = tool("WebFetch", url=site.article("/", extra=extra))
+    assert "very large" in text and text.endswith(f"{BRIDGE}\nCookie settings")
 
 
 def test_pdf_json_and_text_are_read(site, tool, ask):
@@ -151,6 +159,7 @@ def test_what_cannot_be_read_is_named(site, tool):
     cases = {
         site.serve("/401", "", status=401): "needs a login",
         site.serve("/form", form): "needs a login",
+        site.serve("/terms", f"<title>Sign in</title>{form}<p>{LONG[0]}"): "needs a login",
         site.serve("/shell", shell): "needs JavaScript",
         site.serve("/notice", notice): "needs JavaScript",
         site.serve("/check", "", status=403, cf_mitigated="challenge"): "JavaScript",
@@ -204,6 +213,12 @@ def test_a_refresh_tag_is_followed_and_a_cookie_lasts_one_fetch(site, tool):
     assert BRIDGE in tool("WebFetch", url=site.redirect("/", "/on", set_cookie="seen=1"))
     tool("WebFetch", url=site.origin + "/page")
     assert [each.headers.get("cookie") for each in site.asked("/page")] == ["seen=1", None]
+
+
+def test_a_page_that_reloads_itself_is_read(site, tool):
+    site.serve("/queue", '<meta http-equiv="refresh" content="5;url=/queue"><p>12 are waiting.')
+    url = site.serve("/", '<meta content="0; url=/queue" http-equiv="refresh">')
+    assert tool("WebFetch", url=url).endswith("12 are waiting.")
 
 
 def test_a_long_page_is_paged_without_loss_from_one_download(site, model, ask, tool):

@@ -19,7 +19,7 @@ Element = Any
 
 MOST_ELEMENTS = 150_000
 MOST_LINKS = 1_000
-_MANY_ELEMENTS = 20_000
+_MOST_SIFTED = 25_000
 _LITTLE_TEXT = 400
 _PHRASE = 60
 _HIDDEN = "@hidden or @aria-hidden='true' or contains(translate(@style, ' ', ''), 'display:none')"
@@ -38,12 +38,21 @@ _WANTS_SCRIPTS = re.compile(
 _WANTS_LOGIN = re.compile(
     r"\b(log ?in|sign ?in|subscribe) to (continue|read|view|see)", re.IGNORECASE
 )
+_LOGIN_TITLE = re.compile(r"\s*(log|sign)[ -]?in\b", re.IGNORECASE)
 _NOT_FREE = re.compile(r'"isAccessibleForFree"\s*:\s*"?false', re.IGNORECASE)
 
 
 def read_html(markup: str, url: str) -> Source:
     tree = _parse(markup)
     all_text = _visible_text(tree)
+    if tree.xpath("count(//*)") > _MOST_SIFTED:  # The extractor would take many seconds.
+        return Source(
+            url=url,
+            title=one_line(tree.findtext(".//title") or "", 300),
+            text=all_text,
+            links=_links(tree, url),
+            remark="A very large page: this is all of its text, menus included.",
+        )
     # A wider search takes any year on the page for its date.
     about = trafilatura.extract_metadata(copy.deepcopy(tree), url, extensive=False)
     title = one_line(about.title or tree.findtext(".//title") or "", 300)
@@ -53,7 +62,8 @@ def read_html(markup: str, url: str) -> Source:
     text = _main_text(body, url)
     if _join_split_body(body, text):
         text = max(text, _main_text(body, url), key=len)
-    if len(text) < _LITTLE_TEXT:
+    is_login = _LOGIN_TITLE.match(tree.findtext(".//title") or title)
+    if len(text) < _LITTLE_TEXT * (3 if is_login else 1):
         _refuse_a_wall(tree, all_text, text)
         # The extractor looks for prose, and makes little of a price list or a notice.
         if len(text) < _LITTLE_TEXT / 3 or len(all_text) < _LITTLE_TEXT:
@@ -80,10 +90,14 @@ def _parse(markup: str) -> Element:
     )
     # Control characters, spelt out or not, are refused by lxml once the text is edited.
     markup = re.sub(r"&#(?:x0*(?:1?[0-8bcef]|1[9ad])|0*(?:[0-8]|1[124-9]|2\d|3[01]));", " ", markup)
+    # Browsers read on past these, where the parser stops.
+    markup = re.sub(r"(?i)</(?:body|html)\s*>", "", markup)
     try:
         tree = lxml.html.document_fromstring(_NOT_XML.sub(" ", markup).encode(), parser)
     except etree.ParserError as error:
         raise ToolError("The page is empty. Try another source.") from error
+    if any("Excessive depth" in error.message for error in parser.error_log):
+        raise ToolError("The page is nested too deeply to be read whole. Try another source.")
     if tree.xpath("count(//*)") > MOST_ELEMENTS:
         raise ToolError(
             f"The page is too large: it has over {MOST_ELEMENTS} elements. Look for a smaller version."
@@ -109,14 +123,13 @@ def _main_text(tree: Element, url: str) -> str:
         url,
         output_format="markdown",
         include_comments=False,
-        fast=tree.xpath("count(//*)") > _MANY_ELEMENTS,
     )
     return found or ""
 
 
 def _drop_headline(tree: Element, title: str) -> None:
     """The title is given apart from the text, so the headline and its subtitle are not repeated."""
-    for heading in tree.xpath("//header//h1"):
+    for heading in tree.xpath("//h1[ancestor::header]"):
         if _repeats(f"# {heading.text_content()}", title):
             for each in heading.xpath(".|following-sibling::*[1][self::h2]"):
                 each.drop_tree()
@@ -140,7 +153,7 @@ def _join_split_body(tree: Element, found: str) -> bool:
     letters = _letters(found)
     for article in tree.iter("article"):
         boxes: defaultdict[str, list[Element]] = defaultdict(list)
-        for box in article.xpath(".//div[@class][p]|.//section[@class][p]"):
+        for box in article.xpath("descendant::*[self::div or self::section][@class][p]"):
             if next(box.iterancestors("article")) is article:
                 boxes[box.get("class")].append(box)
         for alike in boxes.values():
@@ -204,7 +217,7 @@ def _links(tree: Element, url: str) -> list[tuple[str, str]]:
     """Those in paragraphs first, since they are the ones that the text relies on."""
     base = next(iter(tree.xpath("//base/@href")), "")
     found: dict[str, str] = {}
-    for anchor in (*tree.xpath("//p//a[@href]"), *tree.xpath("//a[@href]")):
+    for anchor in (*tree.xpath("//a[@href][ancestor::p]"), *tree.xpath("//a[@href]")):
         try:
             target = urldefrag(urljoin(urljoin(url, base), anchor.get("href").strip())).url
         except ValueError:

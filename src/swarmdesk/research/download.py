@@ -28,7 +28,7 @@ _HEADERS = {
 }
 _GZIP = b"\x1f\x8b"
 _REFRESH = re.compile(
-    rb"""<meta[^<>]{0,200}refresh[^<>]{0,200}content=["']?[0-5]\s*;\s*url=["']?([^"'<>\s]+)""",
+    rb"""<meta(?=[^<>]{0,4000}refresh)[^<>]{0,200}content=["']?[0-5]\s*;\s*url=["']?([^"'<>\s]+)""",
     re.IGNORECASE,
 )
 _REFUSALS = {
@@ -117,7 +117,9 @@ async def _get(url: httpx.URL, network: PublicNetwork, cookies: httpx.Cookies) -
     content = await in_thread(lambda: _inflated(bytes(body), encoding))
     if len(content) < 4_000 and b"<noscript" not in content.lower():
         if "html" in response.headers.get("content-type", "") and (on := _REFRESH.search(content)):
-            return on[1].decode("utf-8", "replace").replace("&amp;", "&")
+            onward = on[1].decode("utf-8", "replace").replace("&amp;", "&")
+            if _checked(onward, base=url) != url:  # Some pages only reload themselves.
+                return onward
     return Download(str(url), response.headers, content)
 
 
