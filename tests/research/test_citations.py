@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from swarmdesk import Desk
 from swarmdesk.testing import call
 
@@ -61,6 +63,7 @@ def test_the_model_can_repair_by_fetching(site, model, ask, desk):
     assert [event.text for event in of_type(desk.store.events("t"), "message")] == [answer]
 
 
+@pytest.mark.slow
 def test_the_record_serves_another_agent_and_a_later_process(site, model, desk):
     url = site.article("/bridge")
     model.queue(delegate("When?"), cite(url, OPENED))
@@ -75,6 +78,7 @@ def test_the_record_serves_another_agent_and_a_later_process(site, model, desk):
         assert statuses(later.run("When?", thread="other").result()) == ["unverified"]
 
 
+@pytest.mark.slow
 def test_an_address_in_another_tools_result_is_listed(model, composio, desk):
     mail = {"body": '<a href="https://shop.example/o?id=1&amp;k=2">Your order has shipped</a>'}
     composio.add_action("GMAIL_GET_ORDER", lambda _: mail, tags=["readOnlyHint"])
