@@ -88,6 +88,26 @@ def test_a_clash_is_shown_and_its_title_kept_from_the_model(book, desk, model, a
     assert "words" not in result
 
 
+def test_a_series_is_checked_for_clashes_beyond_its_first_day(book, use):
+    book("Daily", "2047-03-01T07:00", recurrence=["RRULE:FREQ=DAILY;COUNT=70"])
+    book("After the clocks change", "2047-04-29T09:00")
+    book("On another weekday", "2047-04-30T09:00")
+    made = use("CreateCalendarEvent", title="A", start="2047-03-04T09:00", repeat="weekly")
+    assert made.split("\n")[1:] == [
+        "Warning: It clashes with another event, Mon 2047-04-29 09:00-10:00."
+    ]
+    moved = use("MoveCalendarEvent", event_id=made.split("id: ")[1].split()[0], start="2047-03-05")
+    assert "Tue 2047-04-30 09:00" in moved and "04-29" not in moved
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"end": "2047-05-06T11:00"}, {"repeat": "FREQ=WEEKLY;INTERVAL=0;BYDAY=TU"}]
+)
+def test_an_event_that_makes_no_sense_is_not_created(office, book, use, wrong):
+    use("CreateCalendarEvent", fails=True, title="A", start="2047-05-06", **wrong)
+    assert office.events == []
+
+
 def test_a_failed_clash_check_only_warns(office, book, use):
     del office.actions["GOOGLECALENDAR_EVENTS_LIST"]
     assert "could not be checked" in use("CreateCalendarEvent", title="A", start="2047-05-06T10:00")

@@ -3,8 +3,9 @@
 import pytest
 
 from swarmdesk.apps import gateway as module
-from swarmdesk.apps.gateway import Gateway
+from swarmdesk.apps.gateway import Gateway, NotConnectedError
 from swarmdesk.core.errors import OutcomeUnknownError, ToolError
+from swarmdesk.testing.composio import error_reply
 from swarmdesk.testing.server import HttpReply
 
 from tests.apps.support import sent_to
@@ -23,6 +24,7 @@ def gateway(composio, desk):
         {"result_type": "blocked", "data": {}, "error": "policy"},
         {"result_type": "input_required", "input_requests": {"a": {}}},
         {"data": {}, "error": "refused"},
+        {"data": {}, "error": None, "successful": False},
     ],
 )
 def test_only_a_completed_action_is_a_success(composio, gateway, reply):
@@ -35,6 +37,12 @@ def test_only_a_completed_action_is_a_success(composio, gateway, reply):
 def test_a_reply_with_no_result_type_and_no_error_is_a_success(composio, gateway):
     composio._act = lambda _execution: HttpReply({"data": {"id": 1}, "error": None})
     assert gateway.execute("GMAIL_SEND_EMAIL", {}, read=False) == {"id": 1}
+
+
+def test_an_account_that_has_just_expired_is_not_connected(composio, gateway):
+    composio._act = lambda _execution: error_reply(410, "ActionExecute_ConnectedAccountExpired", "")
+    with pytest.raises(NotConnectedError):
+        gateway.execute("GMAIL_FETCH_EMAILS", {}, read=True)
 
 
 def test_a_lost_session_is_remade_once(composio, gateway):

@@ -108,6 +108,11 @@ def test_paragraphs_survive_the_way_through_html(paragraphs):
     assert mail_text.to_text(mail_text.with_paragraphs(body)) == body
 
 
+def test_a_line_break_tag_does_not_cost_the_paragraphs():
+    html = mail_text.with_paragraphs("One.\n\nTwo.\n\nBye,<br>\nRobin")
+    assert html == "<p>One.</p><p>Two.</p><p>Bye,<br>Robin</p>"
+
+
 def test_a_nested_body_is_decoded_in_its_own_charset():
     part = {
         "mimeType": "text/plain",

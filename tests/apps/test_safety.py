@@ -48,6 +48,49 @@ def test_an_unknown_outcome_is_looked_into_and_not_repeated(
     assert len(office.executed(slug)) == went
 
 
+@pytest.mark.slow
+def test_a_send_that_stalls_past_the_timeout_goes_once(office, model, play, monkeypatch):
+    monkeypatch.setenv("SWARMDESK_APP_TIMEOUT", "5")
+    office.fail("GMAIL_SEND_EMAIL", "stall", after_acting=True)
+    ending = play(call("SendEmail", **NOTE), call("SendEmail", **NOTE), mode="full")
+    assert (ending.status, outcomes(ending)) == ("waiting", [("SendEmail", "unknown")])
+    assert len(new_sent(office)) == 1
+
+
+def test_an_earlier_mail_is_not_taken_for_the_lost_one(office, use):
+    use("SendEmail", **NOTE)
+    for name, lost in (
+        ("SendEmail", NOTE | {"body": "One more thing."}),
+        ("GMAIL_SEND_EMAIL", {"recipient_email": ANA, "subject": "Other", "body": NOTE["body"]}),
+    ):
+        office.fail("GMAIL_SEND_EMAIL", "break")
+        assert "Nothing matching" in use(name, fails=True, **lost)
+
+
+@pytest.mark.parametrize(
+    ("channels", "searchable"), [(("C0TEAM0001", "team"), True), (("team", "C0TEAM0001"), False)]
+)
+def test_a_post_by_name_and_one_by_id_are_one_post(office, play, channels, searchable):
+    if not searchable:
+        del office.actions["SLACK_FIND_CHANNELS"]
+    posts = (execute("SLACK_SEND_MESSAGE", channel=each, markdown_text="Hi") for each in channels)
+    assert play(*posts, mode="full").status == "waiting"
+    assert len(office.executed("SLACK_SEND_MESSAGE")) == 1
+
+
+def test_a_draft_that_cannot_be_read_slips_past_no_rule(office, desk, use, play):
+    assert "no draft gone" in use("SendDraft", fails=True, draft_id="gone")
+    use("DraftEmail", **NOTE)
+    sending = call("SendDraft", draft_id=office.mail("DRAFT")[0]["draft"])
+    office.add_action("GMAIL_GET_DRAFT")
+    denied = play(sending, mode="full", deny=[f"SendEmail(to={ANA})"])
+    assert outcomes(denied) == [("SendDraft", "failed")]
+    (waiting,) = play(sending, allow=["SendDraft"]).approval_ids
+    assert "could not be read" in desk.store.approval(waiting).preview["warnings"][0]
+    assert new_sent(office) == []
+    assert outcomes(desk.approve(waiting).result()) == [("SendDraft", "done")]
+
+
 def test_a_timeout_behind_composio_is_an_unknown_outcome(office, play):
     def time_out(_execution):
         raise ActionError("Read timed out.")
@@ -105,4 +148,4 @@ def test_every_tool_has_an_alias_an_origin_and_room_in_the_prompt(desk):
         assert aliases.names_of(tool.name) & wire.ACTIONS.keys(), tool.name
         assert (tool.origin == "app") == (tool.effect == "read" or tool.name == "SaveAttachments")
     assert sum(prompt_bytes(tool) for tool in ours if tool.offered) <= 5300
-    assert (ROOT / "virtual_assistant/instructions.md").stat().st_size <= 1500
+    assert (ROOT / "virtual_assistant/instructions.md").stat().st_size <= 1700

@@ -15,6 +15,8 @@ from tests.support import execute, outcomes
 
 
 def test_a_reply_by_id_needs_no_look_up_and_keeps_its_timestamp(office, use):
+    for account in office.accounts:
+        account["alias"] = None
     use("SendSlackMessage", channel="C0TEAM0001", text="Q&A: 1 < 2", thread_ts="1800000000.000100")
     assert slugs(office) == ["SLACK_SEND_MESSAGE"]
     assert office.executed("SLACK_SEND_MESSAGE") == [
@@ -29,7 +31,7 @@ def test_unread_names_people_and_channels(use):
 
 
 def refuse(_execution):
-    raise ActionError("token_expired")
+    raise ActionError("The token has expired.")
 
 
 @pytest.mark.parametrize(
@@ -46,6 +48,21 @@ def test_an_expired_token_says_how_to_reconnect(office, use, how):
     how(office)
     error = use("ReadSlack", fails=True)
     assert "swarmdesk connect slack" in error and "Nothing is unread" not in error
+
+
+def test_an_empty_answer_is_not_an_empty_list(office, use):
+    office.add_action("SLACK_LIST_CONVERSATIONS")
+    assert "could not be read" in use("ReadSlack", fails=True)
+
+
+def test_a_name_goes_to_slack_if_channels_cannot_be_searched(office, use, play):
+    office.add_action("SLACK_FIND_CHANNELS")
+    assert "ambiguous" in use("SendSlackMessage", fails=True, channel="ana", text="Hello")
+    use("SendSlackMessage", channel="Team", text="Hello")
+    assert (office.posts[-1]["channel"], office.posts[-1]["text"]) == ("C0TEAM0001", "Hello")
+    post = call("SendSlackMessage", channel="#general", text="Hello")
+    ending = play(post, mode="full", deny=["SendSlackMessage(channel=C0GENERAL1)"])
+    assert ending.status == "waiting"
 
 
 def test_a_channel_is_paged_and_the_rest_is_reachable(office, use):

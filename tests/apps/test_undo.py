@@ -61,6 +61,14 @@ def test_everything_that_can_be_undone_is(office, desk, play):
     assert after == before
 
 
+def test_trashing_of_unknown_outcome_can_be_undone(office, desk, play):
+    office.fail("GMAIL_MOVE_TO_TRASH", "break", after_acting=True)
+    play(changes(office)["trash"], mode="full")
+    assert len(office.mail("TRASH")) == 1
+    desk.undo("t")
+    assert office.mail("TRASH") == []
+
+
 MEDDLING = {
     "draft": lambda state: state["mail"][-1].update(body="My own words."),
     "event": lambda state: state["events"][-1].update(location="Elsewhere"),

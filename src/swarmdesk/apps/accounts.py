@@ -57,12 +57,12 @@ def default_name(settings: Settings, app: str) -> str | None:
     return None if settings.practice else settings.get(f"SWARMDESK_{app.upper()}_ACCOUNT")
 
 
-def identity(gateway: Gateway, account: Account) -> str | None:
+def identity(gateway: Gateway, account: Account, *, look_up: bool = True) -> str | None:
     """Whose account it is, such as its address, where the app will say."""
     if known := _recall(gateway.settings).get(f"identity {account.id}"):
         return str(known)
     found = None
-    if account.active:
+    if account.active and look_up:
         with contextlib.suppress(ToolError):
             found = _ask_identity(gateway, account)
     if found:
@@ -71,11 +71,11 @@ def identity(gateway: Gateway, account: Account) -> str | None:
     return found
 
 
-def label(gateway: Gateway, account: Account) -> str:
+def label(gateway: Gateway, account: Account, *, look_up: bool = True) -> str:
     """The account as a person would know it."""
     if account.alias:
         return account.alias
-    owner = identity(gateway, account)
+    owner = identity(gateway, account, look_up=look_up)
     return f"{owner} ({account.id})" if owner else account.id
 
 

@@ -19,8 +19,8 @@ _MOST_PAGES = 200
 _SIGN_IN_SECONDS = 90  # Within a tool's time limit.
 _AT_ONCE = 6  # Gmail and Slack begin to refuse at about ten.
 _SIGNED_OUT = re.compile(
-    r"token_(expired|revoked)|invalid_(auth|grant)\b|not_authed|account_inactive|UNAUTHENTICATED"
-    r"|invalid (authentication )?credentials|token has (been )?expired",
+    r"token[_ ](is |has |been )*(expired|revoked)|invalid_(auth|grant)\b|not_authed|account_inactive"
+    r"|UNAUTHENTICATED|invalid (authentication )?credentials|\b401\W{1,3}(client error\W+)?unauth",
     re.IGNORECASE,
 )
 # The app's own server failed or fell silent behind Composio, perhaps after doing the work.
@@ -52,7 +52,7 @@ class App:
         """An intent that names this account to the user and to rules, and holds the call to it."""
         if self.account is None:
             return Intent(app=self.name, preview=preview, pinned=pinned or {}, **rest)
-        label = accounts.label(self.gateway, self.account)
+        label = accounts.label(self.gateway, self.account, look_up=self._owner_matters())
         names = tuple(dict.fromkeys((self.account.name, label.partition(" (")[0], self.account.id)))
         return Intent(
             app=self.name,
@@ -63,15 +63,12 @@ class App:
         )
 
     def read(self, slug: str, **arguments: Any) -> Json:
-        data = self.execute(slug, given(arguments), read=True)
-        if not isinstance(data, dict):
-            raise ToolError(f"{self.name}'s answer to {slug} could not be read. Try again later.")
-        return unwrapped(data)
+        return self._answer(slug, self.execute(slug, given(arguments), read=True))
 
     def glance(self, slug: str, **arguments: Any) -> Json | None:
         """A read that the job can do without: None if it fails."""
         try:
-            return unwrapped(self.execute(slug, given(arguments), read=True, glance=True))
+            return self._answer(slug, self.execute(slug, given(arguments), read=True, glance=True))
         except ToolError:
             return None
 
@@ -123,6 +120,22 @@ class App:
             f"app.{kind}", {"app": self.name, "account": self.account_id, **data}
         )
 
+    def _answer(self, slug: str, data: object) -> Json:
+        # Only Gmail answers with nothing at all where nothing matches.
+        if not isinstance(data, dict) or not (data or self.name == "gmail"):
+            raise ToolError(f"{self.name}'s answer to {slug} could not be read. Try again later.")
+        return unwrapped(data)
+
+    def _owner_matters(self) -> bool:
+        """Whose account it is costs a request, which serves only an approval or a rule."""
+        call = current_call()
+        if any("account" in rule for rule in deny_rules()):
+            return True
+        if call.typed_by_user:
+            return False
+        active = [each for each in self.gateway.accounts(self.name, recent=True) if each.active]
+        return _run_options().get("mode") != "full" or len(active) > 1
+
 
 def open_app(
     name: str,
@@ -150,6 +163,11 @@ def open_app(
         if chosen and chosen.active:
             return App(gateway, name, chosen)
     raise NotConnectedError(_how_to_connect(gateway, name, alias))
+
+
+def deny_rules() -> list[str]:
+    """For deciding whether a call can be judged without some look-up."""
+    return [*current_call().settings.strings("deny"), *_run_options().get("deny", ())]
 
 
 def checked_if_unknown[T](send: Callable[[], T], place: str, look: Callable[[], str | None]) -> T:
@@ -217,6 +235,17 @@ def records(page: Json, *names: str) -> list[Json]:
 
 def squeezed(text: str) -> str:
     return " ".join(text.split())
+
+
+def bare_letters(text: str) -> str:
+    """What stays the same when an app rewrites a text into its own markup."""
+    return re.sub(r"&\w+;|[\W_]", "", text)
+
+
+def _run_options() -> Mapping[str, Any]:
+    journal = current_call().journal
+    run = journal.store.run(journal.run)
+    return run.options if run else {}
 
 
 def _refusal_in(data: Any) -> object:

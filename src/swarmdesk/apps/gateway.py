@@ -23,7 +23,7 @@ _MOST_PAGES = 200
 _GLANCE_SECONDS = 15
 _ACCOUNTS_KEEP_SECONDS = 20
 _SLUG = re.compile(r"[A-Za-z0-9_]{1,200}")
-_NOT_CONNECTED = {"ToolRouterV2_NoActiveConnection", "ActionExecute_ConnectedAccountNotFound"}
+_NOT_CONNECTED = re.compile(r"NoActiveConnection|ConnectedAccount(NotFound|Expired|Inactive)")
 _SESSION_GONE = "ToolRouterV2_SessionNotFound"
 
 
@@ -187,11 +187,11 @@ class Gateway:
         try:
             reply = self._in_session(lambda at: execute(at, **body), read=read and not glance)
         except RefusedError as error:
-            if error.slug in _NOT_CONNECTED:
+            if _NOT_CONNECTED.search(error.slug):
                 self.forget_accounts()
                 raise NotConnectedError(str(error)) from error
             raise
-        result = reply.get("result_type")
+        result = "failed" if reply.get("successful") is False else reply.get("result_type")
         if result == "completed" or (result is None and "data" in reply and not reply.get("error")):
             return reply.get("data")
         if result is None and not reply.get("error"):

@@ -6,7 +6,8 @@ from html.parser import HTMLParser
 _LOOKS_LIKE_HTML = re.compile(
     r"<(!doctype html|html|body|div|p|br|table|span|style|ul|h[1-6]|a href)[\s>/=]", re.IGNORECASE
 )
-_HAS_LAYOUT = re.compile(r"<(p|br|div|table|[uo]l|pre|h[1-6])[\s>/]", re.IGNORECASE)
+_HAS_LAYOUT = re.compile(r"<(p|div|table|[uo]l|pre|h[1-6])[\s>/]", re.IGNORECASE)
+_BREAK_ALREADY = re.compile(r"\s*(<br\s*/?>)\s*", re.IGNORECASE)
 _PARAGRAPHS = {"p", "table", "ul", "ol", "blockquote", "pre", "hr", *(f"h{n}" for n in range(1, 7))}
 _LINES = {"div", "tr", "li", "section", "article", "header", "footer", "dt", "dd"}
 _UNSEEN = {"style", "script", "title", "template"}
@@ -36,7 +37,8 @@ def with_paragraphs(body: str) -> str:
     """HTML in which the line breaks of a body that has no layout of its own still show."""
     if _HAS_LAYOUT.search(body) or "\n" not in body.strip():
         return body
-    paragraphs = re.split(r"\n\s*\n", body.replace("\r\n", "\n").strip())
+    text = _BREAK_ALREADY.sub(r"\1", body.replace("\r\n", "\n").strip())
+    paragraphs = re.split(r"\n\s*\n", text)
     return "".join(f"<p>{each.replace(chr(10), '<br>')}</p>" for each in paragraphs)
 
 

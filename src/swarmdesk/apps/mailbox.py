@@ -149,7 +149,9 @@ def fetch_thread(app: App, thread_id: str) -> list[Mail]:
 
 
 def fetch_draft(app: App, draft_id: str) -> Mail:
-    return draft_in(app.read("GMAIL_GET_DRAFT", draft_id=draft_id))
+    if not (reply := app.read("GMAIL_GET_DRAFT", draft_id=draft_id)):
+        raise ToolError(f"Gmail said nothing about draft {draft_id}. Try again later.")
+    return draft_in(reply)
 
 
 def draft_in(reply: Json) -> Mail:

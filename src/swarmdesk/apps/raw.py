@@ -19,7 +19,7 @@ from swarmdesk.apps.mail.sorting import PURGED
 from swarmdesk.apps.mailbox import Mail
 from swarmdesk.apps.scheduling import booking, events
 from swarmdesk.apps.slack import posts
-from swarmdesk.apps.slack.directory import CHANNEL_ID, Directory
+from swarmdesk.apps.slack.directory import Directory
 from swarmdesk.call import current_call
 from swarmdesk.core.addresses import addresses, recipients_in
 from swarmdesk.core.effects import Intent, Preview
@@ -118,9 +118,7 @@ def _post(app: App, arguments: Json, preview: Preview) -> Intent:
     for name in recipients.keys() & {"channel", "channel_id", "channels"}:
         places = []
         for given in (each.strip().lstrip("#") for each in str(arguments.get(name)).split(",")):
-            is_id = CHANNEL_ID.fullmatch(given)
-            place = directory.recall(given) if is_id else directory.recall_channel(given)
-            place, unnamed = posts.for_rules(directory, place)
+            place, unnamed = posts.for_rules(directory, directory.channel(given))
             places.append(place)
             doubt = doubt or unnamed
         if isinstance(arguments.get(name), str):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from itertools import islice, takewhile
 from zoneinfo import ZoneInfo
 
 from swarmdesk.core.errors import ToolError, UsageError
@@ -13,6 +14,8 @@ Span = tuple[datetime, datetime]
 DAY = timedelta(days=1)
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_SERIES_AHEAD = timedelta(days=90)
+_MOST_OCCURRENCES = 10_000
 _SHORT_DAYS = tuple(name[:3] for name in WEEKDAYS)
 _IN_WORDS = re.compile(r"([a-z][a-z ]*?)(?:(?: at)? (\d{1,2}):(\d\d))?")
 _MONTH = (
@@ -160,6 +163,8 @@ def repeat_rule(text: str, start: datetime) -> str:
     try:
         if not re.fullmatch(r"[A-Z0-9=;,+-]+", rule) or not re.search(r"FREQ=[DWY]|MONTHLY", rule):
             raise ValueError(rule)
+        if re.search(r"INTERVAL=[^1-9]", rule):  # Such a series never gets past its first day.
+            raise ValueError(rule)
         occurrences(rule, start)
     except (ValueError, TypeError):
         raise ToolError(
@@ -174,6 +179,18 @@ def occurrences(rule: str, start: datetime) -> Iterator[datetime]:
 
     series: Iterable[datetime] = rrulestr(until_as_instant(rule, start), dtstart=start)
     return iter(series)
+
+
+def repeats(span: Span, rules: Iterable[str], zone: ZoneInfo) -> list[Span]:
+    """The times that an event takes: for a series, its next ones, as far as `_SERIES_AHEAD`."""
+    since = max(span[0], midnight(datetime.now(zone).date(), zone))
+    starts = {span[0]}
+    for rule in (each for each in rules if each.startswith("RRULE:")):
+        series = islice(occurrences(rule, span[0].astimezone(zone)), _MOST_OCCURRENCES)
+        soon = takewhile(lambda start: start < since + _SERIES_AHEAD, series)
+        starts |= {start.astimezone(UTC) for start in soon}
+    coming = sorted(start for start in starts if start >= since) or [span[0]]
+    return [(start, start + (span[1] - span[0])) for start in coming]
 
 
 def until_as_instant(rule: str, start: datetime) -> str:

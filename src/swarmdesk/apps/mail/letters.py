@@ -5,9 +5,12 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from email.utils import getaddresses
+from fnmatch import fnmatch
 
 from swarmdesk.apps import mail_text, mailbox, times
-from swarmdesk.apps.client import App, squeezed
+from swarmdesk.apps.aliases import names_of
+from swarmdesk.apps.client import App, deny_rules, squeezed
+from swarmdesk.apps.gateway import NotConnectedError
 from swarmdesk.apps.mail import attachments as attaching
 from swarmdesk.apps.mailbox import Mail
 from swarmdesk.call import current_call
@@ -17,6 +20,9 @@ from swarmdesk.core.text import one_line
 
 _ADDRESS = re.compile(r"[^\s@<>,;:\"()\[\]\\]+@[^\s@<>,;:\"()\[\]\\]+")
 _LINES = ("to", "cc", "bcc")
+_NO_SUCH_DRAFT = re.compile(
+    r"entity was not found|\b(invalid|no such) draft|\bdraft\b.* not found", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +81,14 @@ def describe(app: App, letter: Letter, title: str) -> Intent:
 
 
 def describe_draft(app: App, draft_id: str) -> Intent:
-    draft = mailbox.fetch_draft(app, draft_id)
+    try:
+        draft = mailbox.fetch_draft(app, draft_id)
+    except NotConnectedError:
+        raise
+    except ToolError as error:
+        if _NO_SUCH_DRAFT.search(str(error)):
+            raise ToolError(f"There is no draft {draft_id}. Take an id from ListDrafts.") from None
+        return _unread_draft(app, draft_id, error)
     lines = {name: draft.addresses(name) for name in _LINES}
     if not any(lines.values()):
         raise ToolError(f"Draft {draft_id} has no recipient. Write a new one with DraftEmail.")
@@ -128,6 +141,23 @@ def address_fields(lines: Mapping[str, Sequence[str]]) -> dict[str, str]:
 
 def warnings_for(text: str) -> list[str]:
     return times.date_warnings(text, current_call().settings.timezone)
+
+
+def _unread_draft(app: App, draft_id: str, error: ToolError) -> Intent:
+    """No allow rule covers a draft that cannot be read, and it may not slip past a deny rule."""
+    for rule in deny_rules():
+        tool, limited, _ = rule.casefold().partition("(")
+        if limited and any(
+            fnmatch(name.casefold(), tool.strip()) for name in names_of("SendDraft")
+        ):
+            raise ToolError(f"The draft could not be read to check it against {rule}. {error}")
+    warning = "The draft could not be read. Check its recipients and text in Gmail first."
+    return app.intent(
+        Preview("mail", "Send a draft", {"Draft": draft_id}, "", [warning]),
+        recipients={},
+        content=draft_id,
+        ask="Nobody can tell who will get it.",
+    )
 
 
 def _address_reply(

@@ -7,6 +7,7 @@ from swarmdesk.apps import mailbox
 from swarmdesk.apps.client import (
     App,
     Json,
+    bare_letters,
     before_sending,
     checked_if_unknown,
     open_app,
@@ -105,8 +106,11 @@ def send_once[T](app: App, action: Callable[[], T]) -> T:
 
 
 def _find_sent(app: App, since: float) -> str | None:
-    preview, people = current_call().intent.preview, {each.casefold() for each in _everyone()}
-    subject = squeezed(preview.fields.get("Subject", "") if preview else "")
+    intent, people = current_call().intent, {each.casefold() for each in _everyone()}
+    fields = intent.preview.fields if intent.preview else {}
+    subject = squeezed(fields.get("Subject") or fields.get("subject") or "")
+    # Enough to tell it from an earlier mail in the thread, and little enough for a preview to hold.
+    opening = bare_letters((intent.content or "").partition("\n")[2])[:30]
     query = f"in:sent after:{int(since)}"
     page = app.glance("GMAIL_FETCH_EMAILS", query=query, max_results=20, include_payload=True)
     if page is None:
@@ -114,7 +118,8 @@ def _find_sent(app: App, since: float) -> str | None:
     for mail in map(Mail, records(page, "messages")):
         got_it = {each.casefold() for line in ("to", "cc", "bcc") for each in mail.addresses(line)}
         recent = mail.time is None or mail.order >= since
-        if recent and got_it & people and subject in ("", squeezed(mail.subject)):
+        alike = not mail.text or opening in bare_letters(mail.text)
+        if recent and alike and got_it & people and subject in ("", squeezed(mail.subject)):
             return f"message {mail.id}"
     return None
 
@@ -153,7 +158,6 @@ def _everyone() -> list[str]:
 def _confirmation(reply: Json) -> ToolResult:
     # It quotes nothing that someone else wrote, such as a reply's subject.
     message_id = reply.get("id") or reply.get("messageId")
-    text = f"Sent to {', '.join(_everyone())}." + (
-        f" Message id: {message_id}" if message_id else ""
-    )
+    text = f"Sent to {', '.join(_everyone())}." if _everyone() else "Sent."
+    text += f" Message id: {message_id}" if message_id else ""
     return ToolResult(text, metadata={"message_id": message_id})

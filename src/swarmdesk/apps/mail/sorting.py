@@ -82,14 +82,17 @@ def trash(message_ids: Sequence[str]) -> str:
     for done, (message, had) in enumerate(zip(ids, before, strict=True)):
         if "TRASH" in (had or ()):
             continue
+        change = {"id": message, "inbox": "INBOX" in (had or ())}
         try:
             app.write("GMAIL_MOVE_TO_TRASH", message_id=message)
         except ToolError as error:
             kind = OutcomeUnknownError if isinstance(error, OutcomeUnknownError) else ToolError
+            if kind is OutcomeUnknownError:
+                app.record("trash", **change)
             raise kind(
                 f"The first {done} of {len(ids)} went to the trash. {message}: {error}"
             ) from None
-        app.record("trash", id=message, inbox="INBOX" in (had or ()))
+        app.record("trash", **change)
     return f"Moved {len(ids)} message(s) to the trash."
 
 

@@ -42,11 +42,11 @@ class Booking:
         """When it is, and whether it takes whole days."""
         start = times.parse(self.start, self.zone)
         if not isinstance(start, datetime):
-            if self.duration_minutes is None:
+            days, rest = divmod(self.duration_minutes or 0, 24 * 60)
+            if rest or (self.end and isinstance(times.parse(self.end, self.zone), datetime)):
+                raise ToolError(f"Give `start` a time of day too, such as {start}T14:00.")
+            if self.end or not days:
                 return times.span_of(self.start, self.end, self.zone), True
-            days, rest = divmod(self.duration_minutes, 24 * 60)
-            if rest:
-                raise ToolError(f"Give a time of day too, such as {start}T14:00.")
             return times.span_of(str(start), str(start + (days - 1) * times.DAY), self.zone), True
         end = start + timedelta(minutes=self.duration_minutes or _USUAL_MINUTES)
         if self.end:
@@ -73,9 +73,10 @@ def creating(booking: Booking) -> Intent:
         "Calendar": "" if booking.calendar == "primary" else booking.calendar,
     }
     app = open_app(APP, booking.account)
-    clashing = [] if all_day else events.clashes(app, span, zone, booking.calendar)
+    spans = times.repeats(span, booking.rule(span[0]), zone)
+    clashing = [] if all_day else events.clashes(app, spans, zone, booking.calendar)
     fields = {name: text for name, text in fields.items() if text} | events.clash_fields(clashing)
-    warnings = events.warnings_for(span, clashing)
+    warnings = events.warnings_for(spans, clashing)
     warnings += times.date_warnings(f"{booking.title}\n{booking.description}", zone)
     return app.intent(
         Preview("event", "Create an event", fields, booking.description, warnings),

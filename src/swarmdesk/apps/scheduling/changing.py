@@ -57,7 +57,8 @@ def moving(request: Move) -> Intent:
     event = look_up(app, request.calendar, request.event_id, zone)
     span, all_day = request.place(event)
     timed = not all_day and span[0] < span[1]
-    clashing = events.clashes(app, span, zone, request.calendar, request.event_id) if timed else []
+    spans = event.repeats(span) if event else [span]
+    clashing = events.clashes(app, spans, zone, request.calendar, request.event_id) if timed else []
     fields = {"Moves to": f"{_spelt(span, zone, all_day)} ({zone.key})"}
     return describe(
         app,
@@ -65,7 +66,7 @@ def moving(request: Move) -> Intent:
         request.event_id,
         event,
         fields | events.clash_fields(clashing),
-        events.warnings_for(span, clashing),
+        events.warnings_for(spans, clashing),
     )
 
 
@@ -133,10 +134,11 @@ def answering(event_id: str, response: str, calendar: str, account: str | None) 
             "The user is not on that event's guest list, so there is nothing to answer."
         )
     clashing: list[Event] | None = []
+    spans = event.repeats(event.span) if event else []
     if event and response != "declined" and not event.all_day:
-        clashing = events.clashes(app, event.span, zone, calendar, event_id)
+        clashing = events.clashes(app, spans, zone, calendar, event_id)
     fields = {"Answer": response, **events.clash_fields(clashing)}
-    warnings = events.warnings_for(event.span, clashing) if event else []
+    warnings = events.warnings_for(spans, clashing) if event else []
     return describe(app, "Answer an invitation", event_id, event, fields, warnings)
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from swarmdesk.apps import times
-from swarmdesk.apps.client import App, Json, records
+from swarmdesk.apps.client import App, Json, next_token, records
 from swarmdesk.apps.times import Span
 from swarmdesk.call import current_call
 from swarmdesk.core.errors import ToolError
@@ -18,6 +18,8 @@ _LIST = "GOOGLECALENDAR_EVENTS_LIST"
 _PAGE = 250
 _OCCURRENCE = re.compile(r".+_(\d{8})(T\d{6}Z)?")
 _LOOK_BACK = timedelta(days=90)
+_MOST_PAGES_AT_A_GLANCE = 20
+_CLASHES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,14 @@ class Event:
     def times(self) -> list[str]:
         return on_the_wire(self.span, self.zone if self.all_day else ZoneInfo("UTC"), self.all_day)
 
+    def repeats(self, span: Span) -> list[Span]:
+        """The times that it takes if it first takes `span`. A series follows its own zone's clocks."""
+        try:
+            zone = ZoneInfo(self.data["start"].get("timeZone") or self.zone.key)
+            return times.repeats(span, self.data.get("recurrence") or (), zone)
+        except (LookupError, ValueError, TypeError):
+            return [span]
+
     def overlaps(self, span: Span) -> bool:
         start, end = self.span
         return start < span[1] and (end > span[0] or start >= span[0])
@@ -120,11 +130,19 @@ def between(
 
 
 def glance_at(app: App, span: Span, zone: ZoneInfo, calendar: str) -> list[Event] | None:
-    """The events of a short span, or None if they cannot be read."""
-    page = app.glance(_LIST, **_window(calendar, span, zone))
-    if page is None:
-        return None
-    return [each for each in _events(page, zone, calendar) if each.overlaps(span)]
+    """The events of a span, or None if they cannot all be read."""
+    found, token = list[Event](), None
+    for _ in range(_MOST_PAGES_AT_A_GLANCE):
+        page = app.glance(_LIST, **_window(calendar, span, zone), pageToken=token)
+        if page is None:
+            return None
+        try:
+            found += (each for each in _events(page, zone, calendar) if each.overlaps(span))
+        except ToolError:
+            return None
+        if not (token := next_token(page)):
+            return found
+    return None
 
 
 def find(
@@ -149,13 +167,19 @@ def find(
 
 
 def clashes(
-    app: App, span: Span, zone: ZoneInfo, calendar: str, but: str = ""
+    app: App, spans: Sequence[Span], zone: ZoneInfo, calendar: str, but: str = ""
 ) -> list[Event] | None:
-    """What else is on at that time, or None if that cannot be told."""
-    found = [glance_at(app, span, zone, each) for each in {calendar, *chosen_calendars()}]
+    """What else is on at those times, or None if that cannot be told."""
+    whole = spans[0][0], spans[-1][1]
+    found = [glance_at(app, whole, zone, each) for each in {calendar, *chosen_calendars()}]
     if None in found:
         return None
-    others = (event for listed in found for event in listed or () if event.is_busy)
+    others = (
+        event
+        for listed in found
+        for event in listed or ()
+        if event.is_busy and any(map(event.overlaps, spans))
+    )
     return sorted(
         (
             each
@@ -166,16 +190,19 @@ def clashes(
     )
 
 
-def warnings_for(span: Span, clashing: Sequence[Event] | None) -> list[str]:
-    past = ["That time is in the past."] if span[1] < datetime.now(UTC) else []
+def warnings_for(spans: Sequence[Span], clashing: Sequence[Event] | None) -> list[str]:
+    past = ["That time is in the past."] if spans[-1][1] < datetime.now(UTC) else []
     if clashing is None:
         return [*past, "The calendar could not be checked for clashes."]
-    return [*past, *(f"It clashes with another event, {each.when}." for each in clashing)]
+    shown = [f"It clashes with another event, {each.when}." for each in clashing[:_CLASHES_SHOWN]]
+    rest = len(clashing) - len(shown)
+    return [*past, *shown, *([f"It clashes with {rest} more after that."] if rest else [])]
 
 
 def clash_fields(clashing: Sequence[Event] | None) -> dict[str, str]:
     """Titles are other people's text, so the user sees them here and the model only the warnings."""
-    return {"Clashes with": "; ".join(each.title for each in clashing)} if clashing else {}
+    titles = dict.fromkeys(each.title for each in (clashing or ())[:_CLASHES_SHOWN])
+    return {"Clashes with": "; ".join(titles)} if titles else {}
 
 
 def confirmation(text: str) -> str:

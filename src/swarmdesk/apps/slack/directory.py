@@ -35,6 +35,11 @@ class Place:
         return _USER_ID.fullmatch(self.id) is not None
 
     @property
+    def has_id(self) -> bool:
+        """False for a channel that could not be looked up, whose name stands in for its id."""
+        return self.is_person or CHANNEL_ID.fullmatch(self.id) is not None
+
+    @property
     def spellings(self) -> Spellings:
         return tuple(dict.fromkeys(filter(None, (self.name, self.name[1:], self.id))))
 
@@ -59,12 +64,23 @@ class Directory:
         return Place(slack_id, *self._known.get(slack_id, ()))
 
     def recall_channel(self, name: str) -> Place:
+        """No two channels share a name, and Slack takes one in place of an id."""
         shown = f"#{name.lower()}"
         ids = (slack_id for slack_id, (known, _) in self._known.items() if known == shown)
-        return Place(next(ids, name), shown)
+        return Place(next(ids, name.lower()), shown)
+
+    def channel(self, given: str) -> Place:
+        """The channel that Slack takes a name or an id to mean."""
+        if Place(given).has_id:
+            return self.recall(given)
+        if (place := self.recall_channel(given)).has_id:
+            return place
+        reply = self.app.glance("SLACK_FIND_CHANNELS", query=given, limit=200) or {}
+        same = (each for each in _channels_in(reply) if each.name == place.name)
+        return next(map(self.remember, same), place)
 
     def remember(self, place: Place) -> Place:
-        if place.name and self._known.get(place.id) != [place.name, place.about]:
+        if place.name and place.has_id and self._known.get(place.id) != [place.name, place.about]:
             self._known[place.id] = [place.name, place.about]
             current_call().notes.set(self._kind, place.id, self._known[place.id])
         return place
@@ -149,15 +165,13 @@ class Directory:
         if "@" in given:
             return [], self.find_users(name)
         try:
-            reply = self.app.read("SLACK_FIND_CHANNELS", query=name, limit=200)
+            channels = _channels_in(self.app.read("SLACK_FIND_CHANNELS", query=name, limit=200))
         except NotConnectedError:
             raise
         except ToolError:
-            if not given.startswith("#"):
-                raise
-            # No two channels share a name, and Slack takes one in place of an id.
-            return [Place(name.lower(), f"#{name.lower()}")], []
-        channels = [Place(each["id"], f"#{each['name']}") for each in records(reply, "channels")]
+            if " " in name:  # No channel's name has a space.
+                return [], self.find_users(name)
+            channels = [self.recall_channel(name)]
         if given.startswith("#"):
             return channels, []
         try:
@@ -177,6 +191,10 @@ def person_in(user: Json) -> Place:
 
 def mentioned_in(text: str) -> list[str]:
     return [target for sign, target, _ in _ENTITY.findall(text) if sign == "@"]
+
+
+def _channels_in(reply: Json) -> list[Place]:
+    return [Place(each["id"], f"#{each['name']}") for each in records(reply, "channels")]
 
 
 def _names_of(user: Json) -> set[str]:

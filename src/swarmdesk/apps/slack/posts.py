@@ -8,13 +8,15 @@ from swarmdesk.apps import times
 from swarmdesk.apps.client import (
     App,
     Json,
+    bare_letters,
     checked_if_unknown,
+    deny_rules,
     open_app,
     records,
     squeezed,
     unwrapped,
 )
-from swarmdesk.apps.slack.directory import Directory, Place, mentioned_in
+from swarmdesk.apps.slack.directory import CHANNEL_ID, Directory, Place, mentioned_in
 from swarmdesk.apps.slack.reading import HISTORY, THREAD
 from swarmdesk.call import current_call
 from swarmdesk.core.effects import Intent, Preview
@@ -43,6 +45,10 @@ def posting(channel: str, text: str, thread_ts: str | None, account: str | None)
     if mentioned := mentioned_in(text):
         fields["Mentions"] = ", ".join(sorted(map(str, directory.people(mentioned).values())))
     warnings = times.date_warnings(text, current_call().settings.timezone)
+    if not place.has_id:
+        warnings.append(
+            f"Slack's channels could not be searched. It goes to {place}, if that exists."
+        )
     if as_plain_text(text) != text:
         warnings.append("A mention of everyone in it goes as plain text, and alerts nobody.")
     return app.intent(
@@ -56,14 +62,16 @@ def posting(channel: str, text: str, thread_ts: str | None, account: str | None)
 
 def post(text: str, thread_ts: str | None) -> ToolResult:
     directory = Directory(app := open_app("slack"))
-    place = directory.recall(current_call().intent.pinned["channel"])
+    pinned = current_call().intent.pinned["channel"]
+    place = directory.recall(pinned) if Place(pinned).has_id else Place(pinned, f"#{pinned}")
     arguments = {
         "channel": directory.conversation(place),
         "markdown_text": as_plain_text(text),
         "thread_ts": thread_ts,
     }
     reply = post_once(app, lambda: app.write("SLACK_SEND_MESSAGE", **arguments), arguments)
-    return ToolResult(f"Posted to {place}. ts: {reply.get('ts')}", metadata={"ts": reply.get("ts")})
+    ts = reply.get("ts")
+    return ToolResult(f"Posted to {place}.{f' ts: {ts}' if ts else ''}", metadata={"ts": ts})
 
 
 def as_plain_text(text: str) -> str:
@@ -79,18 +87,14 @@ def content(text: str, thread_ts: str | None) -> str:
 def for_rules(directory: Directory, place: Place) -> tuple[Place, str | None]:
     """An id needs no look-up, unless a deny rule could be naming its channel.
 
-    Also gives a reason to ask, if the name was needed and could not be had.
+    Also gives a reason to ask, if the name or the id was needed and could not be had.
     """
-    call = current_call()
-    run = call.journal.store.run(call.journal.run)
-    rules = [*call.settings.strings("deny"), *(run.options.get("deny", ()) if run else ())]
-    if not any("channel" in rule for rule in rules):
+    patterns = " ".join(rule.partition("(")[2] for rule in deny_rules() if "channel" in rule)
+    if not patterns:
         return place, None
     place = directory.named(place)
-    return (
-        place,
-        None if place.name else "A rule denies some channels, and this one has no known name.",
-    )
+    judged = place.name and (place.has_id or not CHANNEL_ID.search(patterns))
+    return place, None if judged else "A rule denies some channels, and this may be one of them."
 
 
 def post_once[T](app: App, action: Callable[[], T], arguments: Json) -> T:
@@ -99,19 +103,29 @@ def post_once[T](app: App, action: Callable[[], T], arguments: Json) -> T:
     text, since = arguments.get("markdown_text") or "", f"{time.time() - _CLOCK_SKEW:.6f}"
 
     def look() -> str | None:
-        found = messages_in(app, channel, parent, oldest=since)
+        # Slack posts to a name, but reads only from an id.
+        found = messages_in(
+            app, Directory(app).channel(channel.lstrip("#")).id, parent, oldest=since
+        )
         same = (
-            each for each in found if text and _letters(each.get("text") or "") == _letters(text)
+            each
+            for each in found
+            if text and bare_letters(each.get("text") or "") == bare_letters(text)
         )
         return next((f"ts {each['ts']}" for each in same if each["ts"] >= since), None)
 
     reply = checked_if_unknown(action, "the channel", look)
     posted = unwrapped(reply)
     if ts := posted.get("ts"):
-        where = str(Directory(app).recall(channel))
-        stored = (posted.get("message") or {}).get("text")
-        channel = posted["channel"] if isinstance(posted.get("channel"), str) else channel
-        app.record("post", id=ts, channel=channel, thread=parent, where=where, text=stored)
+        directory, stored = Directory(app), (posted.get("message") or {}).get("text")
+        place = directory.recall(
+            posted["channel"] if isinstance(posted.get("channel"), str) else channel
+        )
+        if not Place(
+            channel
+        ).has_id:  # A later post to this id is then seen to go to the same place.
+            place = directory.remember(Place(place.id, f"#{channel.lstrip('#').lower()}"))
+        app.record("post", id=ts, channel=place.id, thread=parent, where=str(place), text=stored)
     return reply
 
 
@@ -121,8 +135,3 @@ def messages_in(app: App, channel: str, thread_ts: str | None, **bounds: object)
     if page is None:
         raise ToolError("The channel could not be read.")
     return records(page, "messages")
-
-
-def _letters(text: str) -> str:
-    # Slack rewrites Markdown into its own markup.
-    return re.sub(r"&\w+;|[\W_]", "", text)

@@ -138,15 +138,15 @@ def _own_copy(state: Json, given: Json) -> Json:
 
 
 def _between(state: Json, start: datetime, end: datetime | None, *, expand: bool) -> list[Json]:
-    end = end or max(start, datetime.now(UTC)) + _HORIZON
     stored, found = {event["id"] for event in state["events"]}, []
     for event in state["events"]:
         series = "recurrence" in event
-        each_time = _occurrences(state, event, end) if series else [event]
+        until = end or max(start, datetime.now(UTC), _span(state, event)[0]) + _HORIZON
+        each_time = _occurrences(state, event, until) if series else [event]
         inside = [
             each
             for each in each_time
-            if _span(state, each)[0] < end and _span(state, each)[1] > start
+            if _span(state, each)[0] < until and _span(state, each)[1] > start
             if each["status"] != "cancelled" and not (series and each["id"] in stored)
         ]
         found += inside if expand or not inside else [event]
