@@ -137,6 +137,7 @@ def test_an_attended_task_goes_on_after_the_sign_in(office, model, desk):
     assert len(model.requests) == 2
 
 
+@pytest.mark.slow
 def test_manage_connections_pages_gives_links_and_shows_no_token(office, use):
     office.page_size = 2
     expire(office, "github")

@@ -9,6 +9,7 @@ from tests.apps.support import NOTE, expire, new_sent
 from tests.support import ROOT
 
 
+@pytest.mark.slow
 def test_separate_commands_see_one_office_and_no_real_account(model, composio, cli, home):
     model.queue([call("DraftEmail", **NOTE), call("SendEmail", **NOTE)], "Done.")
     waiting = cli("run", "Go", "--practice", "--thread", "t", "--json")

@@ -43,6 +43,7 @@ def changes(office):
     }
 
 
+@pytest.mark.slow
 def test_everything_that_can_be_undone_is(office, desk, play):
     before = picture(office)
     ending = play(*changes(office).values(), call("SendEmail", **NOTE), mode="full")
