@@ -250,6 +250,7 @@ def test_a_sender_cannot_choose_where_an_attachment_is_saved(office, use, worksp
     assert saved == {"a.txt": b"figures", "a (2).txt": b"figures"}
 
 
+@pytest.mark.slow
 def test_a_forward_shows_what_it_passes_on(office, desk, ask):
     invoice = next(each for each in office.mail() if each["files"])
     approval = ask("ForwardEmail", message_id=invoice["id"], to=[ANA], body="For you.")
@@ -279,6 +280,7 @@ def test_trashing_asks_and_lists_the_messages(office, ask):
     assert office.mail("TRASH") == []
 
 
+@pytest.mark.slow
 def test_a_person_is_found_in_contacts_and_in_past_mail(office, use):
     assert use("FindContact", name="cleo").startswith("Cleo Imaginary <cleo@moonfair.example>")
     both = use("FindContact", name="Sam Pretend")

@@ -46,6 +46,7 @@ def test_the_office_refuses_an_unknown_argument(office, use):
     )
 
 
+@pytest.mark.slow
 def test_a_booked_slot_is_busy(use):
     use("CreateCalendarEvent", title="Sync", start="2047-05-06T10:00", duration_minutes=360)
     assert use("FindFreeTime", start="2047-05-06", duration_minutes=60).endswith("06 16:00-17:00")

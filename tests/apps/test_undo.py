@@ -62,6 +62,7 @@ def test_everything_that_can_be_undone_is(office, desk, play):
     assert after == before
 
 
+@pytest.mark.slow
 def test_trashing_of_unknown_outcome_can_be_undone(office, desk, play):
     office.fail("GMAIL_MOVE_TO_TRASH", "break", after_acting=True)
     play(changes(office)["trash"], mode="full")
