@@ -77,6 +77,8 @@ class Call:
     """Whether someone is watching the run, and can act on a notice."""
     intent: Intent = field(default_factory=Intent)
     """What the policy judged and the user saw. Set by the time the tool runs."""
+    refusal_of: Callable[[str], str | None] = lambda _url: None
+    """Why the user's rules forbid this call to go on to a URL, as after a redirect."""
     stopped: threading.Event = field(default_factory=threading.Event)
     """Set on a timeout or Ctrl-C. Blocking code should look at it, and start nothing after it."""
     framework_context: Any = None

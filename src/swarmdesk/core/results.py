@@ -4,6 +4,7 @@ import dataclasses
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any
 
 from swarmdesk.core.effects import Origin
@@ -54,4 +55,4 @@ def _plain(value: Any) -> object:
         return value.isoformat()
     if isinstance(value, bytes):
         return f"[{len(value)} bytes of binary data]"
-    return getattr(value, "value", None) or str(value)
+    return value.value if isinstance(value, Enum) else str(value)

@@ -198,6 +198,7 @@ class Pipeline:
     async def _execute(self, tool: ToolSpec, permit: Permit, call: Call) -> object:
         proposal, before = permit.proposal, self.journal.calls[call.id]
         call.intent = proposal.intent
+        call.refusal_of = lambda url: self.policy.refusal_of(proposal, url)
         with self.journal.transaction(durable=proposal.effect == "send"):
             self.journal.put_call(replace(before, status="started", authority=permit.authority))
 

@@ -61,6 +61,11 @@ class Policy:
         bare_call = Proposal(name, {}, "read", Intent(), self._settings)
         return any(rule.denies(bare_call) for rule in self._deny)
 
+    def refusal_of(self, call: Proposal, url: str) -> str | None:
+        """What would have refused the call, had it named this URL."""
+        intent = replace(call.intent, urls=[url])
+        return self._refusal(replace(call, arguments={**call.arguments, "url": url}, intent=intent))
+
     def judge(
         self, call: Proposal, call_id: str, journal: Journal, *, typed: bool = False
     ) -> Verdict:
