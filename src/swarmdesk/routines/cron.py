@@ -13,6 +13,7 @@ _LONGEST_LINE = 200
 _NEAR = timedelta(hours=3)
 _RANDOM_FIELD = re.compile(r"(^|[\s,])[rh]\b", re.IGNORECASE)
 _NEAREST_WEEKDAY = re.compile(r"\dw\b|\bw\d|\blw\b", re.IGNORECASE)
+_RANGE_OF_ONE = re.compile(r"\b0*(\w+)-0*\1(/\d+)?(?![^\s,])", re.IGNORECASE)
 _WEEKDAYS = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
 _ORDINALS = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", "l": "last"}
 _ANY = ["*"]
@@ -85,7 +86,8 @@ def _walls(line: str, start: datetime) -> Any:
     """Wall-clock times from `start`, labelled UTC so that no clock change touches them."""
     from croniter import croniter
 
-    return croniter(line, start, second_at_beginning=True)
+    # To cron 9-9 is 9, but to croniter it is every hour.
+    return croniter(_RANGE_OF_ONE.sub(r"\1", line), start, second_at_beginning=True)
 
 
 def _offsets_near(moment: datetime, zone: ZoneInfo) -> list[timedelta]:
