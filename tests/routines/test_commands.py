@@ -158,6 +158,17 @@ def test_a_background_run_waits_for_a_worker_and_is_followed_later(model, desk, 
     assert cli("follow", "other").status == 2
 
 
+def test_times_are_shown_in_the_users_zone_or_the_routines(desk, routines, cli, monkeypatch):
+    monkeypatch.setenv("SWARMDESK_TIMEZONE", "Asia/Kolkata")
+    routines.add("a", "Go", cron=HOURLY, timezone="America/Chicago")
+    tick(desk)
+    for table in (schema.jobs, schema.notices):
+        change(desk, table, created=datetime.fromisoformat("2027-01-12T13:15Z").timestamp())
+    assert "2027-01-12 07:15" in cli("routine", "history", "a").out
+    assert "2027-01-12 18:45" in cli("jobs").out
+    assert "2027-01-12 18:45" in cli("news").out
+
+
 def test_a_cancelled_run_never_starts(model, desk, cli):
     (job,) = cli("run", "--background", "Think", "--json").lines
     assert cli("cancel", job["thread"], "--json").lines[0]["status"] == "cancelled"

@@ -4,7 +4,9 @@ import argparse
 import contextlib
 import time
 from collections.abc import Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
 
 from swarmdesk.core import events
 from swarmdesk.core.errors import ConflictError
@@ -71,12 +73,20 @@ def warn_if_no_worker(routines: "Routines", arguments: argparse.Namespace) -> No
 
 
 def jobs(arguments: argparse.Namespace) -> int:
-    found = open_routines(open_desk(arguments)).jobs.recent(max(arguments.limit, 0) or None)
-    show_jobs(found, arguments, "No runs yet. Start one with `swarmdesk run --background`.")
+    desk = open_desk(arguments)
+    found = open_routines(desk).jobs.recent(max(arguments.limit, 0) or None)
+    show_jobs(
+        desk.settings.timezone,
+        found,
+        arguments,
+        "No runs yet. Start one with `swarmdesk run --background`.",
+    )
     return 0
 
 
-def show_jobs(found: Sequence["Job"], arguments: argparse.Namespace, if_none: str) -> None:
+def show_jobs(
+    zone: ZoneInfo, found: Sequence["Job"], arguments: argparse.Namespace, if_none: str
+) -> None:
     if arguments.json:
         for job in found:
             console.say_json(job.to_dict())
@@ -84,7 +94,7 @@ def show_jobs(found: Sequence["Job"], arguments: argparse.Namespace, if_none: st
         rows = [
             (
                 job.thread,
-                console.local_time(job.created),
+                _shown(job.created, zone),
                 job.status,
                 one_line(job.error or job.answer or job.text, 60),
             )
@@ -151,16 +161,21 @@ def cancel(arguments: argparse.Namespace) -> int:
 
 
 def news(arguments: argparse.Namespace) -> int:
-    notices = open_routines(open_desk(arguments)).notices
+    desk = open_desk(arguments)
+    notices, zone = open_routines(desk).notices, desk.settings.timezone
     unseen = notices.unseen()
     for notice in unseen:
         if arguments.json:
             console.say_json(notice.to_dict())
         else:
             thread = f"  (thread {notice.thread})" if notice.thread else ""
-            console.say(f"{console.local_time(notice.created)}  {one_line(notice.title)}{thread}")
+            console.say(f"{_shown(notice.created, zone)}  {one_line(notice.title)}{thread}")
             console.say("".join(f"  | {line}\n" for line in notice.text.split("\n")))
     if not unseen and not arguments.json:
         console.tell("Nothing new.")
     notices.mark_seen(notice.id for notice in unseen)
     return 0
+
+
+def _shown(timestamp: float, zone: ZoneInfo) -> str:
+    return f"{datetime.fromtimestamp(timestamp, zone):%Y-%m-%d %H:%M}"

@@ -122,8 +122,10 @@ def remove(arguments: argparse.Namespace) -> int:
 
 
 def history(arguments: argparse.Namespace) -> int:
-    found = _open(arguments).history(arguments.name, max(arguments.limit, 0) or None)
-    jobs.show_jobs(found, arguments, f"{arguments.name} has not run yet.")
+    routines = _open(arguments)
+    found = routines.history(arguments.name, max(arguments.limit, 0) or None)
+    zone = routines.get(arguments.name).trigger.zone
+    jobs.show_jobs(zone, found, arguments, f"{arguments.name} has not run yet.")
     return 0
 
 
