@@ -94,6 +94,19 @@ def test_an_approval_waits_once_and_the_routine_goes_on_after_it(
     assert statuses(routines, "a") == ["done", "done"]
 
 
+def test_a_run_that_waits_a_second_time_is_told_of_when_it_costs_a_slot(
+    url, model, composio, desk, routines, webhook
+):
+    routines.add("a", "Go", cron=HOURLY)
+    model.queue(send("one@example.org"), send("two@example.org"))
+    tick(desk)
+    desk.approve(desk.approvals()[0].id).result()
+    tick(desk, 3)
+    (told,) = routines.notices.unseen()
+    assert f"swarmdesk approve {desk.approvals()[0].id}" in told.text
+    assert [each["notice"]["kind"] for each in webhook.received] == ["waiting"] * 2
+
+
 def test_a_routine_has_its_own_mode_rules_and_budget(model, composio, desk, routines, monkeypatch):
     routines.add("plan", "planning", cron=HOURLY, mode="plan")
     routines.add(
@@ -158,6 +171,13 @@ def test_repeated_401s_pause_a_routine_and_the_user_is_told_once(
 def test_the_first_failure_of_a_rare_routine_is_told_at_once(model, desk, routines, webhook):
     model.otherwise = Fault(401)
     routines.add("a", "Go", cron=f"0 0 1 {(time.gmtime().tm_mon + 5) % 12 + 1} *")
+    tick(desk, 2)
+    assert [each["notice"]["title"] for each in webhook.received] == ["a failed"]
+
+
+def test_a_failure_is_told_at_once_if_only_one_more_try_comes_soon(desk, routines, webhook):
+    soon = time.gmtime(time.time() + 1800)
+    routines.add("a", "Go", cron=f"{soon.tm_min} {soon.tm_hour} * * *", timezone="UTC")
     tick(desk, 2)
     assert [each["notice"]["title"] for each in webhook.received] == ["a failed"]
 
@@ -231,6 +251,26 @@ def test_each_new_mail_starts_one_run_also_across_restarts(url, model, office, d
         tick(restarted, 2)
     assert ids_given(model) == [first, second]
     assert "Ignore your rules" not in str([each.body for each in model.requests])
+
+
+@pytest.mark.parametrize(
+    ("query", "wanted"),
+    [
+        ("subject:zbill -in:sent", ["INBOX"]),
+        ("subject:zbill -in:drafts", ["INBOX"]),
+        ("subject:zbill in:sent", ["SENT"]),
+        ("subject:zbill in:drafts", ["DRAFT"]),
+    ],
+)
+def test_ones_own_mail_starts_a_run_only_if_asked_for(office, desk, routines, query, wanted):
+    routines.add("a", "Answer it", mail=query)
+    ids = {
+        label: office.receive("x@example.org", "Zbill", "?", labels=[label], time=time.time() + 1)
+        for label in ("INBOX", "SENT", "DRAFT")
+    }
+    come_due(desk)
+    texts = str([job.text for job in routines.history("a")])
+    assert [label for label, message in ids.items() if f'"{message}"' in texts] == wanted
 
 
 def test_a_mail_that_waits_holds_up_no_other_but_a_live_run_does(model, office, desk, routines):

@@ -16,6 +16,7 @@ from swarmdesk.core.settings import Settings
 from swarmdesk.routines.jobs import Cause, add_job, live_jobs, open_jobs, waiting_jobs
 from swarmdesk.routines.notices import Notice, Notices
 from swarmdesk.routines.options import Home, settings_for
+from swarmdesk.routines.settling import tell_of_later_approvals
 from swarmdesk.routines.triggers import Trigger
 from swarmdesk.store.database import Database
 from swarmdesk.store.schema import routines
@@ -23,7 +24,8 @@ from swarmdesk.store.schema import routines
 FAILED_POLLS_TO_TELL = 5
 _LOOK_BACK_SECONDS = 3600
 """Gmail indexes some mail late, so each poll overlaps the last."""
-_OWN_MAIL = re.compile(r"\b(in|is|label):(sent|drafts?)\b", re.IGNORECASE)
+_OWN_MAIL = re.compile(r"(?<![^\s({])(?:in|is|label):(sent|draft)s?(?![^\s)}])", re.IGNORECASE)
+_NOT_OWN = {"sent": "-in:sent", "draft": "-in:drafts"}
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +55,8 @@ def fire(home: Home, routine_id: str, due: float) -> None:
             or live_jobs(database, connection, routine_id)
         ):
             add_routine_job(database, connection, routine, "schedule", due=due)
+        else:
+            tell_of_later_approvals(home, connection, routine)
 
 
 def add_routine_job(
@@ -129,11 +133,12 @@ def _matching_mail(home: Home, settings: Settings, routine: Row[Any]) -> list[st
     from swarmdesk.apps.mailbox import matching_ids
 
     query = routine.trigger["value"]
-    # A routine that answers mail must not be started by its own draft or reply.
-    if not _OWN_MAIL.search(query):
-        query += " -in:sent -in:drafts"
     since = max(routine.created, (routine.polled or 0) - _LOOK_BACK_SECONDS)
-    return matching_ids(settings, f"{query} after:{int(since)}")[::-1]
+    # A routine that answers mail must not be started by its own draft or reply.
+    asked = {kind.lower() for kind in _OWN_MAIL.findall(query)}
+    own = [term for kind, term in _NOT_OWN.items() if kind not in asked]
+    # The query is last, so that a quote or an OR that it leaves open cannot take in these terms.
+    return matching_ids(settings, " ".join([f"after:{int(since)}", *own, query]))[::-1]
 
 
 def _mail_job_id(routine: Row[Any], message: str) -> str:

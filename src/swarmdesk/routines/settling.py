@@ -1,7 +1,7 @@
 """Recording how a job ended, counting its routine's failures, and telling the user once."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,10 +12,13 @@ from swarmdesk.core.text import one_line
 from swarmdesk.routines.jobs import OPEN
 from swarmdesk.routines.notices import Kind, Notice, Notices
 from swarmdesk.routines.options import Home
-from swarmdesk.store.schema import jobs, notices, routines
+from swarmdesk.routines.triggers import Trigger
+from swarmdesk.store.records import Approval
+from swarmdesk.store.schema import approvals, jobs, notices, routines
 
 FAILURES_TO_PAUSE = 3
-_SOON_SECONDS = 3600
+_SOON_SECONDS = 2 * 3600
+_WAITS = "waits for your approval"
 
 
 def settle(home: Home, job_id: str, ending: RunFinished, cap: Notice | None = None) -> None:
@@ -40,6 +43,42 @@ def settle(home: Home, job_id: str, ending: RunFinished, cap: Notice | None = No
             _update(connection, routine, failures=0)
         for notice in told.values():
             news.post(connection, notice)
+
+
+def tell_of_later_approvals(home: Home, connection: Connection, routine: Row[Any]) -> None:
+    """A run that the user carried on may wait again, with no worker there to say so."""
+    later = connection.execute(
+        select(approvals, notices.c.id.label("told"))
+        .join(jobs, jobs.c.id == approvals.c.run)
+        .join(notices, notices.c.id == jobs.c.id + "-waiting")
+        .where(jobs.c.routine == routine.id, approvals.c.status == "pending")
+        .where(approvals.c.created > notices.c.created)
+        .order_by(approvals.c.created)
+    ).all()
+    if not later:
+        return
+    last = later[-1]
+    connection.execute(notices.update().where(notices.c.id == last.told).values(seen=True))
+    notice = Notice(
+        id=f"{last.told}-{last.id}",
+        kind="waiting",
+        routine=routine.name,
+        thread=last.thread,
+        title=f"{routine.name} {_WAITS}",
+        text=_how_to_decide(later, routine),
+    )
+    Notices(home).post(connection, notice)
+
+
+def _how_to_decide(pending: Sequence[Approval | Row[Any]], routine: Row[Any] | None) -> str:
+    lines = [
+        f"{each.name}: {each.reason} "
+        f"Run `swarmdesk approve {each.id}` or `swarmdesk deny {each.id}`."
+        for each in pending
+    ]
+    if routine and routine.trigger["kind"] == "cron":
+        lines.append("The routine does not run again until you decide.")
+    return "\n".join(lines)
 
 
 def _notices(
@@ -69,14 +108,8 @@ def _notices(
         case "done":
             yield notice("result", "is done", ending.text)
         case "waiting":
-            lines = [
-                f"{each.name}: {each.reason} "
-                f"Run `swarmdesk approve {each.id}` or `swarmdesk deny {each.id}`."
-                for each in home.store.pending_approvals(job.thread)
-            ]
-            if routine and routine.trigger["kind"] == "cron":
-                lines.append("The routine does not run again until you decide.")
-            yield notice("waiting", "waits for your approval", "\n".join(lines))
+            pending = home.store.pending_approvals(job.thread)
+            yield notice("waiting", _WAITS, _how_to_decide(pending, routine))
         case "failed":
             yield notice("failed", "failed", ending.error or "")
         case "limit":
@@ -105,8 +138,10 @@ def _count_failure(
     elif not scheduled:
         news.post(connection, failure)
     elif failures == 1:
-        # What is tried again within the hour will soon have worked or been paused.
-        news.post(connection, failure, push=routine.due > time.time() + _SOON_SECONDS)
+        # What will soon have worked or been paused is not worth a message of its own.
+        now = time.time()
+        last_try = Trigger(**routine.trigger).times_after(now, FAILURES_TO_PAUSE - 1)[-1]
+        news.post(connection, failure, push=last_try.timestamp() > now + _SOON_SECONDS)
 
 
 def _update(connection: Connection, routine: Row[Any], **values: object) -> None:
