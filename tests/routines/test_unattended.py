@@ -294,6 +294,7 @@ def test_a_mail_that_waits_holds_up_no_other_but_a_live_run_does(model, office, 
     assert statuses(routines, "a") == ["done", "waiting", "waiting"]
 
 
+@pytest.mark.slow
 def test_no_mail_is_lost_to_an_outage_or_a_pause(model, office, desk, routines):
     routines.add("a", "File it", mail="subject:zinvoice")
     office.receive("x@example.org", "Zinvoice", "Pay.")

@@ -39,6 +39,7 @@ def test_a_worker_catches_up_runs_tells_and_cancels(url, model, desk, routines, 
     assert [each["text"] for each in webhook.received] == ["missed is done\nCaught up."]
 
 
+@pytest.mark.slow
 def test_a_waiting_approval_holds_no_worker_and_mail_runs_do_not_overlap(
     model, office, desk, routines, monkeypatch
 ):
@@ -58,6 +59,7 @@ def test_a_waiting_approval_holds_no_worker_and_mail_runs_do_not_overlap(
     assert all(earlier[1] <= later[0] for earlier, later in pairwise(spans))
 
 
+@pytest.mark.slow
 def test_a_damaged_queue_is_named_and_can_be_deleted(model, desk, routines, home):
     model.queue("Done.")
     job = routines.jobs.submit("Go")
