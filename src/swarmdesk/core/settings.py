@@ -149,7 +149,9 @@ class Settings:
             name: value
             for name, value in {**self.environment, **self.overrides}.items()
             if name.startswith(_OUR_PREFIXES)
-            or name.endswith(("_API_KEY", "_TOKEN", "_SECRET", "_PASSWORD"))
+            or name.endswith(
+                ("_API_KEY", "_TOKEN", "_SECRET", "_SECRET_KEY", "_ACCESS_KEY", "_PASSWORD")
+            )
             or name in self.env_values
         }
         in_toml = {key.upper(): text for key, text in self.toml.items() if isinstance(text, str)}

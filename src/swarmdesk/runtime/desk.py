@@ -193,12 +193,16 @@ class Desk:
         ]
 
     def undo(
-        self, thread: str, confirm: "Callable[[list[UndoItem]], bool] | None" = None
+        self,
+        thread: str,
+        confirm: "Callable[[list[UndoItem]], bool] | None" = None,
+        *,
+        run: str | None = None,
     ) -> "list[UndoItem]":
-        """Take back the latest run that changed anything. `confirm` is shown the plan first."""
+        """Take back `run`, or the latest that changed anything. `confirm` is shown the plan first."""
         from swarmdesk.runtime.undo import undo
 
-        return undo(self.store, self.settings, thread, confirm or (lambda _plan: True))
+        return undo(self.store, self.settings, thread, confirm or (lambda _plan: True), run)
 
     def _options(self, mode: str | None, **rest: Any) -> "RunOptions":
         from swarmdesk.runtime.launch import RunOptions

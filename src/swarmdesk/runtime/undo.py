@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import Any
 
 from swarmdesk.call import Call, Resources, active_call
-from swarmdesk.core.errors import ToolError
+from swarmdesk.core.errors import NotFoundError, ToolError
 from swarmdesk.core.results import ToolResult
 from swarmdesk.core.settings import Settings
 from swarmdesk.core.undo import UndoStep
@@ -32,14 +32,23 @@ class UndoItem:
 
 
 def undo(
-    store: Store, base: Settings, thread: str, confirm: Callable[[list[UndoItem]], bool]
+    store: Store,
+    base: Settings,
+    thread: str,
+    confirm: Callable[[list[UndoItem]], bool],
+    run_id: str | None = None,
 ) -> list[UndoItem]:
-    """Undo the latest run that changed anything, if `confirm` accepts the plan."""
+    """Undo one run, by default the latest that changed anything, if `confirm` accepts the plan."""
     store.thread(thread)
     lease = store.lease(thread)
     try:
         changes, calls = store.changes(thread), store.calls(thread)
-        run = _latest_with_actions(store.runs(thread), changes, calls)
+        runs = [each for each in store.runs(thread) if run_id in (None, each.id)]
+        if run_id and not runs:
+            raise NotFoundError(
+                f"Thread {thread} has no run {run_id}. See `swarmdesk log {thread}`."
+            )
+        run = _latest_with_actions(runs, changes, calls)
         if run is None:
             confirm([])
             return []

@@ -120,7 +120,11 @@ class _Link:
             # Servers use the SDK's code for a closed connection for errors of their own too.
             answered = isinstance(error, McpError) and str(error) != "Connection closed"
             if answered and code != _SESSION_UNKNOWN:
-                raise ToolError(self.config.masker.text(f"{server} refused: {error}")) from error
+                # A result, not an exception, so that the server's words are marked as outside data.
+                text = self.config.masker.text(f"{server} refused: {error}")
+                return types.CallToolResult(
+                    isError=True, content=[types.TextContent(type="text", text=text)]
+                )
             self.ended.set()
             # With calls side by side, a refused connection may have been another call's.
             refused = isinstance(self._failure, httpx.ConnectError) and not self._overlapped

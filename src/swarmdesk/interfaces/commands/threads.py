@@ -28,6 +28,7 @@ def register(commands: Commands) -> None:
 
     parser = commands.add("undo", undo, "Take back the changes of a thread's last run.", json=True)
     parser.add_argument("thread")
+    parser.add_argument("--run", metavar="ID", help="an earlier run, as `log` names it")
     parser.add_argument("--dry-run", action="store_true", help="only show the plan")
 
     parser = commands.add("settle", settle, "Record what became of a call of unknown outcome.")
@@ -57,12 +58,14 @@ def threads(arguments: argparse.Namespace) -> int:
 
 def log(arguments: argparse.Namespace) -> int:
     desk = open_desk(arguments)
-    masker = desk.settings.masker
+    masker, run = desk.settings.masker, None
     for call in desk.log(arguments.thread):
         entry = masker.data(log_entry(call))
         if arguments.json:
             console.say_json(entry)
             continue
+        if call.run != run:
+            console.say(f"Run {(run := call.run)}")
         authority = f" ({entry['authority']})" if call.authority else ""
         console.say(
             f"{console.local_time(call.created)}  {call.call_id}  "
@@ -98,7 +101,7 @@ def undo(arguments: argparse.Namespace) -> int:
             return False
         return not console.at_terminal() or console.ask("Go ahead? [y/N] ").lower() in ("y", "yes")
 
-    items = open_desk(arguments).undo(arguments.thread, confirm)
+    items = open_desk(arguments).undo(arguments.thread, confirm, run=arguments.run)
     for item in items:
         if arguments.json:
             console.say_json(asdict(item))
