@@ -49,6 +49,19 @@ def test_every_redirect_is_judged(site, tool):
     assert site.asked("/inner") == []
 
 
+def test_a_deny_rule_holds_wherever_an_address_leads(site, tool, model, ask, monkeypatch):
+    monkeypatch.setenv("SWARMDESK_ALLOW_HOSTS", "127.0.0.1,shop.test")
+    denied = named(site.article("/shop"), "shop.test")
+    cached = site.redirect("/cached", denied)
+    assert BRIDGE in tool("WebFetch", url=cached)
+    dotted = denied.replace(".test", ".test.")
+    fetches = [call("WebFetch", url=url) for url in (site.redirect("/a", denied), cached, dotted)]
+    for rule in ("WebFetch(host=shop.test)", "WebFetch(url=http://shop.test:*)"):
+        ask(fetches, "No.", deny=[rule])
+        assert all(f"denies this: {rule}" in each for each in model.requests[-1].results[-3:])
+    assert len(site.asked("/shop")) == 1
+
+
 def test_the_address_that_was_judged_is_the_one_connected_to(site, tool, monkeypatch):
     """One spelling of the server's address plays a public one, and another a private one."""
     answers = [["127.0.0.1"], ["127.0.0.1", "::ffff:127.0.0.1"]]

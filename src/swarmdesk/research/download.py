@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import httpcore
 import httpx
 
+from swarmdesk.call import Call
 from swarmdesk.core.concurrency import in_thread, parse_retry_after
 from swarmdesk.core.errors import ToolError, TransientError
-from swarmdesk.core.settings import Settings
 from swarmdesk.core.text import one_line
 from swarmdesk.research.reach import PublicNetwork
 from swarmdesk.research.services import tls_context
@@ -50,13 +50,14 @@ class Download:
     body: bytes
 
 
-async def download(url: str, settings: Settings) -> Download:
-    seconds = settings.number("SWARMDESK_FETCH_TIMEOUT", _SECONDS)
-    network = PublicNetwork(settings.get("SWARMDESK_ALLOW_HOSTS") or "")
+async def download(url: str, call: Call) -> Download:
+    seconds = call.settings.number("SWARMDESK_FETCH_TIMEOUT", _SECONDS)
+    network = PublicNetwork(call.settings.get("SWARMDESK_ALLOW_HOSTS") or "")
     target, cookies = _checked(url), httpx.Cookies()
     try:
         async with asyncio.timeout(seconds):
             for _ in range(MOST_REDIRECTS + 1):
+                heed_rules(str(target), call)
                 outcome = await _get(target, network, cookies)
                 if isinstance(outcome, Download):
                     return outcome
@@ -72,6 +73,14 @@ async def download(url: str, settings: Settings) -> Download:
             f"The connection to {target.host} failed ({cause}). Try later, or another source."
         ) from error
     raise ToolError(f"The address redirects more than {MOST_REDIRECTS} times. Try another source.")
+
+
+def heed_rules(url: str, call: Call) -> None:
+    """The policy judged the address as it was written, and not where it leads."""
+    parsed = httpx.URL(url)
+    plain = parsed.copy_with(host=parsed.host.rstrip(".") or parsed.host)
+    if refusal := call.refusal_of(str(plain)):
+        raise ToolError(f"That address leads to {plain.host}. {refusal}")
 
 
 def _checked(text: str, base: httpx.URL | None = None) -> httpx.URL:

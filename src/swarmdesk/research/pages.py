@@ -78,6 +78,9 @@ async def _obtain(call: Call, url: str, refresh: bool) -> tuple[Source, bool]:
     )
     async with turns[key]:
         if not refresh and (page := _from_cache(call, key)):
+            from swarmdesk.research.download import heed_rules
+
+            heed_rules(page.url, call)
             _keep(call, page, url)
             return page, True
         page, seconds = await _from_the_web(call, url)
@@ -90,7 +93,7 @@ async def _from_the_web(call: Call, url: str) -> tuple[Source, int]:
     from swarmdesk.research.download import download
     from swarmdesk.research.extraction import extract
 
-    got = await download(url, call.settings)
+    got = await download(url, call)
     page = await in_thread(lambda: extract(got, call.stopped))
     control = got.headers.get("cache-control", "").lower()
     ages = [int(age) for age in re.findall(r"max-age=(\d{1,9})", control)]
