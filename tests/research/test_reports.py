@@ -55,6 +55,7 @@ def test_sources_are_numbered_and_a_pages_text_stays_text(site, model, ask, work
     assert "2 quoted, 1 unverified" in result and STUDY in result
 
 
+@pytest.mark.slow
 def test_a_report_replaces_only_its_own_draft_unasked_and_can_be_undone(
     model, ask, desk, workspace
 ):
