@@ -1,12 +1,14 @@
 """What the policy protects inside the workspace is protected from code too."""
 
+import os
+
 import pytest
 
 from swarmdesk import Desk
 from swarmdesk.core.config_files import update_env
 from swarmdesk.testing import call
 
-from tests.sandbox.support import git, needs_bubblewrap, repository, shell
+from tests.sandbox.support import git, needs_bubblewrap, repository, shell, tool
 
 pytestmark = needs_bubblewrap
 
@@ -147,3 +149,14 @@ def test_a_workspace_in_the_home_works_and_the_home_itself_is_refused(home, insi
     with Desk(workspace=home / "work" if inside else home) as desk:
         result = shell(desk, "touch made; ls ..")
     assert result.content == "work" if inside else "holds Swarmdesk's records" in result.content
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="No folder is closed to root.")
+def test_a_closed_folder_stops_neither_code_nor_a_search(desk, workspace):
+    closing = """mkdir -p a/.git closed; echo x > a/f.txt; echo x > g.txt; mkfifo a/pipe
+        git init -q b; touch b/.git/hooks/pre-commit; chmod 644 a b/.git; chmod 555 closed"""
+    assert "Set aside: b/.git/hooks/pre-commit.blocked" in shell(desk, closing).content
+    assert shell(desk, "echo again").content == "again"
+    assert tool(desk, "Glob", pattern="**/*.txt").content == "g.txt\n[1 could not be read: a]"
+    refused = tool(desk, "WriteFile", file_path="closed/h.txt", content="x")
+    assert "closed/h.txt: Permission denied" in refused.content

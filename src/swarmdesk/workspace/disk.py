@@ -109,8 +109,12 @@ def put(
         os.utime(temporary) if time_ns is None else os.utime(temporary, ns=(time_ns, time_ns))
         check_unmoved(path)
         os.replace(temporary, path)
+    except OSError as error:
+        error.filename = str(path)  # The temporary name would mean nothing to the user.
+        raise
     finally:
-        temporary.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            temporary.unlink()
 
 
 def missing_folders(path: Path) -> list[Path]:
@@ -121,6 +125,13 @@ def missing_folders(path: Path) -> list[Path]:
 def make_folders(path: Path) -> None:
     check_unmoved(path)
     path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def entries(folder: str | Path) -> list[os.DirEntry[str]]:
+    """It also fails for a folder whose names can be read, but not what they stand for."""
+    os.stat(os.path.join(folder, "."))
+    with os.scandir(folder) as found:
+        return list(found)
 
 
 def tree(root: Path) -> Iterator[Path]:

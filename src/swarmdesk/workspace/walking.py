@@ -68,8 +68,7 @@ class Walk:
 
     def _listed(self, folder: str) -> list[os.DirEntry[str]]:
         rules = self._rules_in(folder) or ()
-        with os.scandir(folder) as found:
-            entries = sorted(found, key=lambda entry: entry.name, reverse=True)
+        entries = sorted(disk.entries(folder), key=lambda entry: entry.name, reverse=True)
         return [
             entry
             for entry in entries

@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,6 +23,11 @@ _LONGEST_READ = 1_000_000
 
 def git_folders(top: Path) -> Iterator[Path]:
     """A `.git` folder, and those of its submodules."""
+    if not os.access(top, os.R_OK | os.X_OK):
+        try:  # A job may have closed it.
+            top.chmod(top.stat().st_mode | stat.S_IRWXU)
+        except OSError:  # It is someone else's, and so closed to jobs too.
+            return
     yield top
     waiting = [top / "modules"]
     while waiting:

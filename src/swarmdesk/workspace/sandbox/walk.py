@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from swarmdesk.workspace import disk
+
 FOLDER_LIMIT = 20_000
 _NOT_ENTERED = {".git", "node_modules", ".venv", "__pycache__", "site-packages"}
 
@@ -27,9 +29,8 @@ def walk(
 
 def entries(folder: str | Path) -> list[os.DirEntry[str]]:
     try:
-        with os.scandir(folder) as found:
-            return list(found)
-    except OSError:  # It has gone, or is closed to the user, and so to the job too.
+        return disk.entries(folder)
+    except OSError:  # It has gone, or is closed to the user.
         return []
 
 
