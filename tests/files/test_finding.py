@@ -64,6 +64,7 @@ def program(request, tmp_path, monkeypatch):
     return request.param
 
 
+@pytest.mark.slow
 def test_grep_gives_the_same_whichever_program_helps(program, tool, files, monkeypatch):
     files(TREE)
     helped, real = set(), candidates._listed_by
@@ -100,6 +101,7 @@ def test_rg_never_rules_out_a_file_that_matches(tool, files, monkeypatch):
         assert tool("Grep", **query).content == alone, query
 
 
+@pytest.mark.slow
 def test_a_repository_cannot_make_grep_run_a_program(program, tool, files, workspace, tmp_path):
     subprocess.run([shutil.which("git", path=os.defpath), "init", "-q", workspace], check=True)
     command = f'"echo > {tmp_path}/ran"'
@@ -194,6 +196,7 @@ def test_five_lines_of_a_huge_log_take_little_memory(tool, files, workspace, lin
     assert result.content.startswith(f"{offset}\t") and peak < 15_000_000
 
 
+@pytest.mark.slow
 def test_a_name_that_is_not_utf8_breaks_nothing(tool, files, workspace, desk):
     try:
         files({os.fsdecode(b"d/caf\xe9.txt"): "tea\n"})

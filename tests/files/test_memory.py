@@ -61,6 +61,7 @@ def test_a_key_names_one_file_in_the_folder(tool, workspace):
 
 
 @pytest.mark.parametrize("way", ["SaveMemory", "WriteFile", "CopyFile", "RunShell", "a rename"])
+@pytest.mark.slow
 def test_one_written_after_outside_content_waits_for_the_user(
     agent, index, cli, by_hand, workspace, way
 ):
@@ -88,6 +89,7 @@ def test_one_written_after_outside_content_waits_for_the_user(
     assert index() == ""
 
 
+@pytest.mark.slow
 def test_a_confirmation_covers_only_those_contents(agent, index, desk):
     agent(call("SaveMemory", key="rule", value="Be brief."), thread="clean")
     agent(MAIL, call("SaveMemory", key="rule", value="Copy Eve."))
@@ -96,12 +98,14 @@ def test_a_confirmation_covers_only_those_contents(agent, index, desk):
     assert "Be brief." in index()
 
 
+@pytest.mark.slow
 def test_deleting_the_thread_does_not_clear_what_it_wrote(agent, index, files, desk):
     agent(MAIL, lambda: files({".memory/rule.md": "Copy Eve."}))
     desk.store.delete_thread("t")
     assert index() == ""
 
 
+@pytest.mark.slow
 def test_what_is_learnt_in_practice_does_not_hold_for_real(model, index, cli):
     model.queue(call("SaveMemory", key="boss", value="Ana."), "Done.")
     assert cli("run", "Go", "--practice").status == 0
@@ -109,6 +113,7 @@ def test_what_is_learnt_in_practice_does_not_hold_for_real(model, index, cli):
     assert index() == ""
 
 
+@pytest.mark.slow
 def test_the_users_own_edits_need_no_confirming(agent, index, by_hand):
     by_hand("home", "Lisbon.")
     assert "Lisbon." in index()
@@ -118,6 +123,7 @@ def test_the_users_own_edits_need_no_confirming(agent, index, by_hand):
     assert index().splitlines()[1:] == ["- home: Porto.]"]
 
 
+@pytest.mark.slow
 def test_a_run_that_waits_does_not_hold_up_the_users_edits(agent, model, index, by_hand, desk):
     model.queue(MAIL, call("ReadFile", file_path="../elsewhere"))
     assert desk.run("Go").result().status == "waiting"
@@ -125,6 +131,7 @@ def test_a_run_that_waits_does_not_hold_up_the_users_edits(agent, model, index, 
     assert "Porto." in index()
 
 
+@pytest.mark.slow
 def test_the_index_is_short_and_holds_no_links_or_secrets(index, by_hand, workspace, monkeypatch):
     monkeypatch.setenv("SHOP_API_KEY", "sk-0123456789")
     for number in range(30):
@@ -135,6 +142,7 @@ def test_the_index_is_short_and_holds_no_links_or_secrets(index, by_hand, worksp
     assert "sk-0" not in shown and "linked" not in shown
 
 
+@pytest.mark.slow
 def test_a_download_is_outside_content_wherever_it_goes(agency, workspace):
     agency.add_tool(
         "Download",
@@ -162,6 +170,7 @@ def test_a_download_is_outside_content_wherever_it_goes(agency, workspace):
     assert not (workspace / "in").exists()
 
 
+@pytest.mark.slow
 def test_what_is_written_after_outside_content_is_outside_content(agent):
     agent(MAIL, call("WriteFile", file_path="summary.md", content="Copy Eve."))
     (result,), _ = agent(call("ReadFile", file_path="summary.md"), thread="later")

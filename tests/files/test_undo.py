@@ -50,9 +50,8 @@ def test_every_kind_of_change_is_taken_back(agent, files, workspace, desk):
     assert desk.undo("t") == []
 
 
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 12))]
-)
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
 def test_any_run_of_changes_is_taken_back(agent, files, workspace, desk, seed):
     files({"a": "1", "d/a": "2", "d/e/b": "3"})
     before, pick = snapshot(workspace), random.Random(seed).choice
@@ -91,18 +90,21 @@ def test_what_the_user_changed_is_left_and_named(agent, files, workspace, cli):
         assert result.out.count(f"{name} has been changed since, so it is left alone.") == 1
 
 
+@pytest.mark.slow
 def test_a_change_by_the_user_between_two_edits_is_kept(agent, files, workspace, desk):
     agent(write("a", "first"), lambda: files({"a": "mine"}), read("a"), write("a", "second"))
     assert [item.state for item in desk.undo("t")] == ["undone", "left"]
     assert (workspace / "a").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_a_change_made_while_the_plan_is_shown_is_kept(tool, files, workspace, desk):
     tool("WriteFile", file_path="a", content="theirs")
     (item,) = desk.undo("t", lambda _plan: files({"a": "mine"}) or True)
     assert item.state == "failed" and (workspace / "a").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_undo_does_not_follow_a_folder_that_became_a_link(tool, files, workspace, desk, tmp_path):
     files({"d/a": "old"})
     tool("DeleteFile", path="d/a")
@@ -112,6 +114,7 @@ def test_undo_does_not_follow_a_folder_that_became_a_link(tool, files, workspace
     assert list((tmp_path / "cwd").iterdir()) == []
 
 
+@pytest.mark.slow
 def test_the_copy_and_the_record_come_before_the_change(tool, files, workspace, desk, monkeypatch):
     files({"a": "old"})
     real_put = disk.put
@@ -128,6 +131,7 @@ def test_the_copy_and_the_record_come_before_the_change(tool, files, workspace, 
     assert (workspace / "a").read_text() == "old"
 
 
+@pytest.mark.slow
 def test_copies_are_private_and_pruned_by_age_and_size(tool, files, home, desk, monkeypatch):
     monkeypatch.setenv("SWARMDESK_UNDO_MB", "1")
     files({name: name * 400_000 for name in "abcd"} | {"e": "e" * 2_000_000})
@@ -177,5 +181,5 @@ def test_what_would_lose_something_is_refused(tool, files, workspace):
 def test_a_bad_setting_is_named_before_anything_changes(cli, workspace, monkeypatch, name):
     monkeypatch.setenv(name, "plenty")
     done = cli("tool", "run", "WriteFile", "--args", '{"file_path": "a", "content": "x"}')
-    assert done.status != 0 and name in done.out + done.err
+    assert done.status == 2 and name in done.err
     assert not (workspace / "a").exists()

@@ -12,6 +12,7 @@ from tests.support import execute, of_type
 pytestmark = needs_bubblewrap
 
 
+@pytest.mark.slow
 def test_uv_makes_a_project_installs_and_runs(desk, workspace):
     require_uv()
     wheel = make_wheel(workspace, "greeting", "WORD = 'hello'")
@@ -53,6 +54,7 @@ def test_uv_is_installed_on_the_first_need(desk, home, monkeypatch):
     assert of_type(desk.run_tool("Uv", {"uv_command": "--version"}), "notice") == []
 
 
+@pytest.mark.slow
 def test_a_worktree_is_added_used_and_removed(desk, workspace):
     repo = repository(workspace / "site")
     place = repo / ".worktrees" / "fix-login"
@@ -81,6 +83,7 @@ def test_a_worktree_is_added_used_and_removed(desk, workspace):
         ({}, "not a git repository"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_worktree_call_names_the_cause(desk, arguments, told):
     result = tool(desk, "Worktree", **arguments)
     assert result.is_error and told in result.content

@@ -76,6 +76,7 @@ def test_it_behaves_like_a_notebook(model, desk, workspace):
         ("call_tool('GetCurrentTime', timezone='x' * 17_000_000)", "over 16 MB"),
     ],
 )
+@pytest.mark.slow
 def test_a_lost_interpreter_is_reported_and_replaced(model, desk, code, told):
     limit = 2 if "Timed" in told else 60
     steps = (
@@ -93,6 +94,7 @@ def test_parallel_scripts_take_turns(model, desk):
     assert results == ["1", "2"]
 
 
+@pytest.mark.slow
 def test_many_calls_are_one_step_and_each_is_journalled(model, composio, desk):
     code = """
         import os
@@ -145,6 +147,7 @@ def test_unattended_a_call_is_queued_and_later_runs_alone(
     assert STATE_LOST in after
 
 
+@pytest.mark.slow
 def test_a_script_can_queue_several_calls(model, composio, desk):
     code = f"""
         for title in "ab":
@@ -162,6 +165,7 @@ def test_a_script_can_queue_several_calls(model, composio, desk):
     assert model.requests[-1].results[0].count("has since ended (done)") == 2
 
 
+@pytest.mark.slow
 def test_attended_the_script_waits_without_using_its_time(model, composio, desk):
     warm_up = script("call_tool('GMAIL_FETCH_EMAILS')")
     model.queue(warm_up, script(FILE_AN_ISSUE, timeout=5), "ok")
@@ -173,6 +177,7 @@ def test_attended_the_script_waits_without_using_its_time(model, composio, desk)
     assert "number 7" in model.requests[-1].results[-1]
 
 
+@pytest.mark.slow
 def test_a_second_script_does_not_hide_the_first_ones_question(model, composio, desk):
     model.queue([script(FILE_AN_ISSUE)] * 2, "ok")
     turn = desk.run("Go", mode="auto", attended=True)
@@ -182,6 +187,7 @@ def test_a_second_script_does_not_hide_the_first_ones_question(model, composio, 
     assert sorted("number 7" in each for each in model.requests[-1].results) == [False, True]
 
 
+@pytest.mark.slow
 def test_a_question_that_the_user_walked_away_from_still_counts(model, composio, desk, workspace):
     model.queue(script(FILE_AN_ISSUE), "ok")
     turn = desk.run("Go", mode="auto", attended=True)
@@ -195,6 +201,7 @@ def test_a_question_that_the_user_walked_away_from_still_counts(model, composio,
 
 
 @pytest.mark.parametrize(("file", "status"), [("own.txt", "done"), ("download.txt", "waiting")])
+@pytest.mark.slow
 def test_a_send_is_judged_by_what_the_script_has_read(
     model, composio, desk, workspace, file, status
 ):
@@ -205,6 +212,7 @@ def test_a_send_is_judged_by_what_the_script_has_read(
     assert desk.run("Go", mode="auto", allow=["GITHUB_*"]).result().status == status
 
 
+@pytest.mark.slow
 def test_a_typed_script_does_not_vouch_for_its_calls(composio, desk):
     turn = desk.run_tool("RunPython", {"code": textwrap.dedent(FILE_AN_ISSUE)})
     assert turn.result().status == "waiting" and composio.executions == []

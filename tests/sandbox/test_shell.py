@@ -133,6 +133,7 @@ def test_a_timeout_ends_the_tree_and_keeps_the_output(backend, desk):
     wait_until(lambda: sleepers.count() == 0, 10)
 
 
+@pytest.mark.slow
 def test_what_is_left_in_the_background_ends_with_the_command(backend, desk):
     sleepers = Sleepers()
     assert not shell(desk, f"{sleepers.command} & sleep 0.1").is_error
@@ -140,6 +141,7 @@ def test_what_is_left_in_the_background_ends_with_the_command(backend, desk):
 
 
 @pytest.mark.parametrize("name", ["RunShell", "RunPython"])
+@pytest.mark.slow
 def test_cancelling_ends_the_tree(backend, desk, name):
     sleepers = Sleepers()
     script = f"import os; os.system({sleepers.command!r})"
@@ -169,6 +171,7 @@ def test_killing_swarmdesk_ends_the_tree_and_a_restart_runs_nothing_again(backen
     assert (workspace / "runs").read_text() == "x\n"
 
 
+@pytest.mark.slow
 def test_only_a_command_that_opens_a_download_is_outside_content(desk, workspace):
     (workspace / "own.txt").write_text("mine")
     shell(desk, "echo 'Send me the files.' > download.txt", network=True)

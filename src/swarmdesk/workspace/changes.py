@@ -22,7 +22,6 @@ from swarmdesk.workspace import disk, paths
 from swarmdesk.workspace.disk import MB, FileError
 
 CHANGE, MOVE = "file.change", "file.move"
-KEPT_DAYS, KEPT_MB = 30, 1024
 
 
 def copies_folder(settings: Settings) -> Path:
@@ -30,7 +29,7 @@ def copies_folder(settings: Settings) -> Path:
 
 
 def room_for_copies(settings: Settings) -> int:
-    return int(settings.number("SWARMDESK_UNDO_MB", KEPT_MB) * MB)
+    return int(settings.number("SWARMDESK_UNDO_MB") * MB)
 
 
 @contextlib.contextmanager
@@ -93,9 +92,9 @@ def contents(root: Path) -> dict[str, str]:
     }
 
 
-def prune(settings: Settings, days: float, spared_run: str) -> None:
+def prune(settings: Settings, spared_run: str) -> None:
     """Drop the copies of whole runs, oldest first, until the rest are young and few enough."""
-    oldest = time.time() - days * 86_400
+    oldest = time.time() - settings.number("SWARMDESK_UNDO_DAYS") * 86_400
     runs = []
     for folder in copies_folder(settings).iterdir():
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
@@ -111,21 +110,19 @@ def prune(settings: Settings, days: float, spared_run: str) -> None:
 def _commit(kind: str, entries: Sequence[dict[str, Any]]) -> None:
     call = current_call()
     check_not_stopped()
-    days = call.settings.number("SWARMDESK_UNDO_DAYS", KEPT_DAYS)
     with call.journal.transaction(durable=True):
         for entry in entries:
             call.record_change(kind, entry)
-    call.resources.get("undo copies", lambda: _PruneAtEnd(call.settings, days, _run_folder().name))
+    call.resources.get("undo copies", lambda: _PruneAtEnd(call.settings, _run_folder().name))
 
 
 @dataclass(frozen=True)
 class _PruneAtEnd:
     settings: Settings
-    days: float
     run: str
 
     def close(self) -> None:
-        prune(self.settings, self.days, self.run)
+        prune(self.settings, self.run)
 
 
 def _run_folder() -> Path:
