@@ -1,8 +1,13 @@
 """The agency: who is in it, and who may pass work to whom."""
 
+if __name__ == "__main__":  # First, so that the chat opens before the slow imports below.
+    from swarmdesk import run_agency
+
+    run_agency(__file__)
+
 # Agency, Handoff and SendMessage are agency-swarm's own. Taken from here, they are imported
 # without its habits of loading a .env over your environment and of uploading traces.
-from swarmdesk import Agency, Handoff, SendMessage, run_agency
+from swarmdesk import Agency, Handoff, SendMessage
 
 from researcher.researcher import create_researcher
 from virtual_assistant.virtual_assistant import create_virtual_assistant
@@ -21,7 +26,3 @@ def create_agency() -> Agency:
             (researcher, assistant, Handoff),
         ],
     )
-
-
-if __name__ == "__main__":
-    run_agency(__file__)

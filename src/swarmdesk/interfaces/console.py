@@ -56,6 +56,14 @@ def ask(prompt: str) -> str:
     return input().strip()
 
 
+def discard_typed_ahead() -> None:
+    """So that nothing typed before a question was shown can answer it."""
+    if sys.platform != "win32" and sys.stdin.isatty():
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+
 def at_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 

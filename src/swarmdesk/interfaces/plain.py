@@ -97,6 +97,7 @@ def _show_ending(desk: "Desk", ending: events.RunFinished) -> None:
 
 
 def _ask(desk: "Desk", approvals: "list[Approval]") -> None:
+    console.discard_typed_ahead()
     for number, approval in enumerate(approvals, 1):
         console.tell(
             f"\n{number}. {describe(approval)}" if len(approvals) > 1 else f"\n{describe(approval)}"
