@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from swarmdesk import Desk
+from swarmdesk.core.errors import ThreadBusyError
 from swarmdesk.routines.firing import FAILED_POLLS_TO_TELL, fire
 from swarmdesk.routines.playing import MOST_TAKEOVERS
 from swarmdesk.routines.service import Routines
@@ -292,6 +293,26 @@ def test_a_mail_that_waits_holds_up_no_other_but_a_live_run_does(model, office, 
     carried_on.result()
     work_off(desk)
     assert statuses(routines, "a") == ["done", "waiting", "waiting"]
+
+
+def test_an_approved_run_waits_for_the_routines_run_in_progress(url, model, office, desk, routines):
+    routines.add("a", "Answer it", mail="subject:zprice")
+    model.otherwise = send()
+    for number in (1, 2):
+        office.receive("x@example.org", f"Zprice {number}", "?")
+    tick(desk)
+    first, second = desk.approvals()
+    release = threading.Event()
+    model.queue(lambda _: release.wait(60) and "One.", "Two.")
+    playing = desk.deny(first.id)
+    wait_until(lambda: len(model.requests) == 3)
+    with pytest.raises(ThreadBusyError, match=first.thread):
+        desk.resume(second.thread)
+    with ThreadPoolExecutor(1) as pool:
+        later = pool.submit(desk.deny, second.id)
+        wait_until(lambda: not desk.approvals())
+        release.set()
+        assert (playing.result().text, later.result().result().text) == ("One.", "Two.")
 
 
 @pytest.mark.slow

@@ -99,13 +99,13 @@ class Launch:
         record = RunRecord(
             run_id or secrets.token_hex(8), thread, text, options, "running", time.time()
         )
-        return self._play(self._store.lease(thread), record, resumed=False)
+        return self._play(self._lease(record), record, resumed=False)
 
     def resume(self, record: RunRecord, *, wait_for_thread: bool = False) -> Turn:
         """`wait_for_thread` follows a decision, which a live run may take up by itself."""
         while True:
             try:
-                lease = self._store.lease(record.thread)
+                lease = self._lease(record)
                 break
             except ThreadBusyError:
                 if not wait_for_thread:
@@ -126,6 +126,11 @@ class Launch:
             return self._play(lease, record, resumed=True)
         lease.release()
         return _ended(ending)
+
+    def _lease(self, record: RunRecord) -> Lease:
+        lease = self._store.lease(record.thread)
+        lease.keep_apart(record.id)
+        return lease
 
     def _waits_for_more(self, record: RunRecord) -> RunFinished | None:
         """How things stand, if the live run has acted on all decisions and needs others."""

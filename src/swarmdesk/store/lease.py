@@ -24,7 +24,7 @@ from sqlalchemy import (
 
 from swarmdesk.core.errors import LeaseLostError, StoreError, ThreadBusyError
 from swarmdesk.store.database import Database
-from swarmdesk.store.schema import threads, workers
+from swarmdesk.store.schema import jobs, threads, workers
 
 _FENCE = (
     threads.update()
@@ -53,6 +53,29 @@ class Lease:
                 f"Another process took over thread {self.thread}, so this run stopped. "
                 f"See `swarmdesk log {self.thread}`."
             )
+
+    def keep_apart(self, run: str) -> None:
+        """Give the lease up if `run` is a routine's, and another of its runs is being played.
+
+        Each holds its lease before it looks, so two that race cannot both go on.
+        """
+        routine = select(jobs.c.routine).where(jobs.c.id == run).correlate(None).scalar_subquery()
+        others = (
+            select(threads, lapsed(self._database))
+            .join(jobs, jobs.c.thread == threads.c.id)
+            .where(jobs.c.routine == routine, jobs.c.id != run, threads.c.holder.is_not(None))
+            .where(func.coalesce(threads.c.last_run, jobs.c.id) == jobs.c.id)
+        )
+        try:
+            with self._database.read() as connection:
+                held = [row.id for row in connection.execute(others).all() if is_held(row)]
+            if held:
+                raise ThreadBusyError(
+                    f"This routine has another run in progress, in thread {held[0]}. Wait for it."
+                )
+        except BaseException:
+            self.release()
+            raise
 
     def release(self) -> None:
         self._released.set()
