@@ -4,17 +4,21 @@ import importlib
 import os
 import tempfile
 
-from swarmdesk.core import framework
+from swarmdesk.core.settings import load_settings
+from swarmdesk.interfaces.cli import build_parser
+from swarmdesk.runtime.loading import load_agency
 
-framework.prepare()
-os.environ.setdefault("COMPOSIO_CACHE_DIR", tempfile.gettempdir())
-for name in (
-    "composio",
-    "jsonschema",
-    "swarmdesk.runtime.team",
-    "swarmdesk.runtime.launch",
-    "tests.faults.episode",
-):
-    importlib.import_module(name)
-importlib.import_module("swarmdesk.interfaces.cli").build_parser()
-importlib.import_module("swarmdesk.runtime.blueprint")
+with tempfile.TemporaryDirectory() as home:
+    load_agency(load_settings(overrides={"SWARMDESK_HOME": home}, builtin=True))
+    os.environ["COMPOSIO_CACHE_DIR"] = home
+    for name in (
+        "composio",
+        "jsonschema",
+        "psutil",
+        "swarmdesk.runtime.team",
+        "swarmdesk.runtime.launch",
+        "tests.faults.episode",
+    ):
+        importlib.import_module(name)
+    del os.environ["COMPOSIO_CACHE_DIR"]
+build_parser()

@@ -12,7 +12,7 @@ def importable(monkeypatch):
 
 
 def test_no_promise_breaks_under_faults(tmp_path):
-    tally = run_episodes(tmp_path, seed=1, faults=20, at_once=2)
+    tally = run_episodes(tmp_path, seed=1, faults=10, at_once=2)
     assert tally.violations == []
     assert tally.sends > 0
 

@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import time
 from collections.abc import Sequence
-from datetime import datetime
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
@@ -94,7 +93,7 @@ def show_jobs(
         rows = [
             (
                 job.thread,
-                _shown(job.created, zone),
+                console.local_time(job.created, zone),
                 job.status,
                 one_line(job.error or job.answer or job.text, 60),
             )
@@ -169,13 +168,11 @@ def news(arguments: argparse.Namespace) -> int:
             console.say_json(notice.to_dict())
         else:
             thread = f"  (thread {notice.thread})" if notice.thread else ""
-            console.say(f"{_shown(notice.created, zone)}  {one_line(notice.title)}{thread}")
+            console.say(
+                f"{console.local_time(notice.created, zone)}  {one_line(notice.title)}{thread}"
+            )
             console.say("".join(f"  | {line}\n" for line in notice.text.split("\n")))
     if not unseen and not arguments.json:
         console.tell("Nothing new.")
     notices.mark_seen(notice.id for notice in unseen)
     return 0
-
-
-def _shown(timestamp: float, zone: ZoneInfo) -> str:
-    return f"{datetime.fromtimestamp(timestamp, zone):%Y-%m-%d %H:%M}"

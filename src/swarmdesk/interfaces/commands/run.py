@@ -59,14 +59,14 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def approvals(arguments: argparse.Namespace) -> int:
-    waiting = open_desk(arguments).approvals()
+    desk = open_desk(arguments)
+    waiting = desk.approvals()
     for approval in waiting:
         if arguments.json:
             console.say_json(approval.to_dict())
         else:
-            console.say(
-                f"{approval.id}  thread {approval.thread}  {console.local_time(approval.created)}"
-            )
+            asked = console.local_time(approval.created, desk.settings.timezone)
+            console.say(f"{approval.id}  thread {approval.thread}  {asked}")
             console.say(plain.describe(approval))
             console.say(f"  --always would save: {approval.rule}\n" if approval.rule else "")
     if not waiting and not arguments.json:

@@ -42,12 +42,14 @@ def register(commands: Commands) -> None:
 
 def threads(arguments: argparse.Namespace) -> int:
     limit = arguments.limit if arguments.limit > 0 else None
-    found = open_desk(arguments).threads(limit, arguments.search)
+    desk = open_desk(arguments)
+    found = desk.threads(limit, arguments.search)
     if arguments.json:
         for thread in found:
             console.say_json({"thread": thread.id, **asdict(thread)})
     elif found:
-        rows = [(t.id, console.local_time(t.updated), t.status or "", t.title) for t in found]
+        zone = desk.settings.timezone
+        rows = [(t.id, console.local_time(t.updated, zone), t.status or "", t.title) for t in found]
         console.say_table(("THREAD", "UPDATED", "STATUS", "TITLE"), rows)
     else:
         console.tell("No threads found. Start one with `swarmdesk`.")
@@ -58,7 +60,7 @@ def threads(arguments: argparse.Namespace) -> int:
 
 def log(arguments: argparse.Namespace) -> int:
     desk = open_desk(arguments)
-    masker, run = desk.settings.masker, None
+    masker, zone, run = desk.settings.masker, desk.settings.timezone, None
     for call in desk.log(arguments.thread):
         entry = masker.data(log_entry(call))
         if arguments.json:
@@ -68,7 +70,7 @@ def log(arguments: argparse.Namespace) -> int:
             console.say(f"Run {(run := call.run)}")
         authority = f" ({entry['authority']})" if call.authority else ""
         console.say(
-            f"{console.local_time(call.created)}  {call.call_id}  "
+            f"{console.local_time(call.created, zone)}  {call.call_id}  "
             f"{call.agent}: {call.name} -> {call.status}{authority}"
         )
         console.say(f"  {to_json(entry['arguments'])}")
