@@ -7,6 +7,7 @@ from tests.support import COMMAND, send, sent_to
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*forkpty:DeprecationWarning")
 def test_it_asks_and_an_answer_typed_ahead_does_not_count(model, composio):
     model.queue(send(), send("bob@example.com"), "Done.")
     with pexpect.spawn(COMMAND[0], [*COMMAND[1:], "run", "Go"], timeout=120) as terminal:

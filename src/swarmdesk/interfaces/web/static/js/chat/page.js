@@ -63,6 +63,12 @@ export function chatPage({ argument: thread, overview, signal, setTitle }) {
     try {
       for await (const batch of api.events(thread, transcript.seq, signal)) {
         batch.forEach((event) => transcript.add(event));
+        if (batch.at(-1)?.type === "run_finished") {
+          // The end is on the screen, so the next message must not wait for, or lose to, a `load`.
+          asked++;
+          composer.running = false;
+          changed();
+        }
         if (batch.some((event) => event.type === "approval_requested")) changed();
       }
     } catch (error) {
