@@ -15,6 +15,7 @@ from swarmdesk import Desk
 from swarmdesk.core.errors import NotFoundError
 
 from tests.faults.world import SEND, World
+from tests.support import ROOT
 
 MOST_COMMANDS = 60
 # Forking from a server that has the imports makes a process cost milliseconds, not seconds.
@@ -30,8 +31,9 @@ class Tally:
     violations: list = field(default_factory=list)
 
 
-def run_episodes(folder, seed, *, faults, at_once=3, break_guard=False):
+def run_episodes(folder, seed, *, faults, at_once=5, break_guard=False):
     """Play episodes that share one home until at least `faults` faults have been injected."""
+    os.environ["PYTHONPATH"] = str(ROOT)  # Else the fork server silently preloads nothing.
     tally, lock, seeds = (
         Tally(),
         threading.Lock(),

@@ -3,12 +3,6 @@
 import pytest
 
 from tests.faults.episode import run_episodes
-from tests.support import ROOT
-
-
-@pytest.fixture(autouse=True)
-def importable(monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
 
 
 def test_no_promise_breaks_under_faults(tmp_path):
