@@ -22,6 +22,9 @@ PINS = {
     "dev": ROOT / "requirements" / "dev.txt",
 }
 PYTHONS = ("3.13", "3.12")
+SELDOM_IMPORTED = (
+    r"site-packages/(.*/tests?/|litellm/proxy/|onnxruntime/(transformers|quantization|tools)/)"
+)
 
 
 def main(words: list[str]) -> int:
@@ -59,17 +62,23 @@ def install(part: str) -> None:
     if not works(PYTHON, "-c", "import sys; sys.exit(sys.version_info < (3, 12))"):
         step("Making .venv", uv, "venv", "--clear", "--python", find_python(), VENV)
     pip = (uv, "pip", "install", "--python", PYTHON)
-    step(
-        f"Installing {PINS[part].relative_to(ROOT)}, once",
-        *pip,
-        "--compile-bytecode",
-        "-r",
-        PINS[part],
-    )
+    step(f"Installing {PINS[part].relative_to(ROOT)}, once", *pip, "-r", PINS[part])
     if part == "app":
         step("Installing Swarmdesk", *pip, "--no-deps", "--editable", ROOT)
-        # An editable install is not compiled, and PYTHONDONTWRITEBYTECODE may keep it so.
-        works(PYTHON, "-m", "compileall", "-q", ROOT / "src")
+    # Else the first start is slow, and under PYTHONDONTWRITEBYTECODE every start.
+    print("==> Compiling, so that starts are quick", file=sys.stderr, flush=True)
+    works(
+        PYTHON,
+        "-m",
+        "compileall",
+        "-q",
+        "-j",
+        "0",
+        "-x",
+        SELDOM_IMPORTED,
+        VENV / "lib",
+        ROOT / "src",
+    )
     stamp.write_text(digest)
 
 
