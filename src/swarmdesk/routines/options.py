@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-from swarmdesk.core.effects import MODES
 from swarmdesk.core.errors import UsageError
-from swarmdesk.core.settings import Settings, one_of
+from swarmdesk.core.settings import Settings
 from swarmdesk.core.text import well_formed
+from swarmdesk.runtime.options import RunOptions, option_fields
 from swarmdesk.store.store import Store
 
 LONGEST_TEXT = 4_000_000
@@ -66,19 +66,11 @@ def run_options(
         from swarmdesk.runtime.loading import load_agency
 
         load_agency(settings).member(agent)
-    return {
-        "agency": None if settings.builtin else str(settings.agency),
-        "workspace": str(settings.workspace),
-        "mode": one_of(MODES, mode, "The mode") if mode else settings.mode,
-        "agent": agent,
-        "allow": list(allow),
-        "deny": list(deny),
-        "overrides": dict(overrides or {}),
-    }
+    return option_fields(
+        settings, agent=agent, mode=mode, allow=allow, deny=deny, overrides=overrides
+    )
 
 
 def settings_for(home: Home, options: Mapping[str, Any]) -> Settings:
     """The settings that a run with these options has in this process."""
-    from swarmdesk.runtime.launch import RunOptions
-
     return RunOptions(**options).settings(home.settings)

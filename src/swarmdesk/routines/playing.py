@@ -17,7 +17,8 @@ from swarmdesk.routines.jobs import OPEN, Jobs, live_jobs
 from swarmdesk.routines.notices import Notice, Notices
 from swarmdesk.routines.options import Home, settings_for
 from swarmdesk.routines.settling import settle
-from swarmdesk.runtime.launch import Launch, RunOptions
+from swarmdesk.runtime.launch import Launch
+from swarmdesk.runtime.options import RunOptions
 from swarmdesk.runtime.turn import Turn
 from swarmdesk.store.records import RunRecord
 from swarmdesk.store.schema import jobs, routines

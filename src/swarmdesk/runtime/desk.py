@@ -11,17 +11,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from swarmdesk.core.config_files import update_toml
-from swarmdesk.core.effects import EFFECTS, MODES, Effect
+from swarmdesk.core.effects import EFFECTS, Effect
 from swarmdesk.core.errors import UsageError
 from swarmdesk.core.results import to_json
 from swarmdesk.core.settings import Settings, load_settings, one_of
 from swarmdesk.core.text import well_formed
+from swarmdesk.runtime.options import RunOptions, option_fields
 from swarmdesk.runtime.turn import Turn
 from swarmdesk.store.records import Approval, CallRecord, RunRecord, ThreadRecord
 from swarmdesk.store.store import Store, already_decided
 
 if TYPE_CHECKING:
-    from swarmdesk.runtime.launch import Launch, RunOptions
+    from swarmdesk.runtime.launch import Launch
     from swarmdesk.runtime.undo import UndoItem
 
 _THREAD_ID = re.compile(r"\w[\w.:@-]{0,127}")
@@ -95,9 +96,10 @@ class Desk:
         if not text.strip():
             raise UsageError('The message is empty. Say what you want, such as "What is on today?"')
         thread = checked_thread(thread)
-        options = self._options(
-            mode, agent=agent, allow=list(allow), deny=list(deny), overrides=dict(overrides or {})
+        fields = option_fields(
+            self.settings, agent=agent, mode=mode, allow=allow, deny=deny, overrides=overrides
         )
+        options = RunOptions(**fields)
         return self._launch(options, attended).start(thread, well_formed(text), run_id)
 
     async def arun(self, text: str, **options: Any) -> Turn:
@@ -113,7 +115,9 @@ class Desk:
         thread: str | None = None,
     ) -> Turn:
         """Run one tool with no model, as the user's own act. The ending's text is its whole result."""
-        options = self._options(None, agent=agent, tool=name, arguments=dict(arguments or {}))
+        options = RunOptions(
+            **option_fields(self.settings, agent=agent), tool=name, arguments=dict(arguments or {})
+        )
         text = well_formed(f"{name} {to_json(arguments or {})}")
         return self._launch(options, False).start(checked_thread(thread), text)
 
@@ -204,25 +208,12 @@ class Desk:
 
         return undo(self.store, self.settings, thread, confirm or (lambda _plan: True), run)
 
-    def _options(self, mode: str | None, **rest: Any) -> "RunOptions":
-        from swarmdesk.runtime.launch import RunOptions
-
-        settings = self.settings
-        return RunOptions(
-            agency=None if settings.builtin else str(settings.agency),
-            workspace=str(settings.workspace),
-            mode=one_of(MODES, mode, "The mode") if mode else settings.mode,
-            **rest,
-        )
-
-    def _launch(self, options: "RunOptions", attended: bool) -> "Launch":
+    def _launch(self, options: RunOptions, attended: bool) -> "Launch":
         from swarmdesk.runtime.launch import Launch
 
         return Launch(self.store, self.settings, options, attended=attended)
 
     def _relaunch(self, record: RunRecord, attended: bool) -> "Launch":
-        from swarmdesk.runtime.launch import RunOptions
-
         return self._launch(RunOptions(**record.options), attended)
 
     def _run_awaiting(self, approval_id: str) -> RunRecord:
@@ -233,8 +224,6 @@ class Desk:
         return record
 
     def _remember(self, approval: Approval, rule: str | None, effect: Effect | None) -> None:
-        from swarmdesk.runtime.launch import RunOptions
-
         record = self.store.run(approval.run)
         settings = RunOptions(**record.options).settings(self.settings) if record else self.settings
 

@@ -2,20 +2,19 @@
 
 import secrets
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from itertools import chain
-from typing import Any
 
 from swarmdesk.call import KNOWN_URLS
-from swarmdesk.core.effects import Mode
 from swarmdesk.core.errors import ThreadBusyError, ToolError, UsageError
 from swarmdesk.core.events import Event, Notice, RunFinished, RunStarted
 from swarmdesk.core.results import ToolResult
-from swarmdesk.core.settings import Settings, load_settings
+from swarmdesk.core.settings import Settings
 from swarmdesk.core.text import find_urls, one_line
 from swarmdesk.models.budget import usage_of
 from swarmdesk.runtime.loading import load_agency
+from swarmdesk.runtime.options import RunOptions
 from swarmdesk.runtime.run import EXIT_STATUS, Run, actions_among, actions_of
 from swarmdesk.runtime.turn import Turn
 from swarmdesk.store.journal import Journal
@@ -29,27 +28,6 @@ from swarmdesk.tools.pipeline import Pipeline, Request
 from swarmdesk.tools.policy import Policy
 
 _LEASE_POLL_SECONDS = 0.1
-
-
-@dataclass(frozen=True, kw_only=True)
-class RunOptions:
-    """What a run remembers, so that any process can carry it on."""
-
-    agency: str | None
-    """None for the built-in agency, whose place differs from one installation to the next."""
-    workspace: str
-    mode: Mode
-    agent: str | None = None
-    allow: Sequence[str] = ()
-    deny: Sequence[str] = ()
-    overrides: Mapping[str, str] = field(default_factory=dict)
-    tool: str | None = None
-    """Set for `tool run`: the one tool to call, with no model."""
-    arguments: Mapping[str, Any] = field(default_factory=dict)
-
-    def settings(self, base: Settings) -> Settings:
-        overrides = {**base.overrides, **self.overrides, "SWARMDESK_HOME": str(base.home)}
-        return load_settings(self.agency, self.workspace, overrides, builtin=self.agency is None)
 
 
 class Launch:

@@ -14,7 +14,7 @@ from swarmdesk.core.errors import NotFoundError, ToolError
 from swarmdesk.core.results import ToolResult
 from swarmdesk.core.settings import Settings
 from swarmdesk.core.undo import UndoStep
-from swarmdesk.runtime.launch import RunOptions
+from swarmdesk.runtime.options import RunOptions
 from swarmdesk.store.journal import Journal
 from swarmdesk.store.records import USER_CONVERSATION, CallRecord, Change, RunRecord, StepRecord
 from swarmdesk.store.store import Store
