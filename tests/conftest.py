@@ -1,6 +1,7 @@
 """Every test gets an empty home and workspace, and none of the developer's own settings."""
 
 import os
+import threading
 
 import pytest
 from hypothesis import settings
@@ -8,9 +9,12 @@ from hypothesis import settings
 from swarmdesk import Desk
 from swarmdesk.core import framework
 from swarmdesk.interfaces.cli import main
-from swarmdesk.testing import ComposioStandIn, ScriptedModel
+from swarmdesk.testing import ComposioStandIn, Office, ScriptedModel
+from swarmdesk.tools import mcp_client
 
-from tests.support import Agency, CommandResult
+from tests.store.postgres import Postgres, programs
+from tests.support import Agency, CommandResult, point_at
+from tests.tools.support import SmallAgency
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=100, database=None
@@ -59,8 +63,7 @@ def workspace(tmp_path):
 def model(monkeypatch):
     """A scripted model that Swarmdesk is pointed at. A malformed request fails the test."""
     with ScriptedModel() as scripted:
-        for name, value in scripted.environment().items():
-            monkeypatch.setenv(name, value)
+        point_at(scripted, monkeypatch)
         yield scripted
     assert scripted.refusals == []
 
@@ -93,9 +96,16 @@ def composio(monkeypatch):
         )
         stand_in.connect("gmail", alias="work")
         stand_in.connect("github")
-        for name, value in stand_in.environment().items():
-            monkeypatch.setenv(name, value)
+        point_at(stand_in, monkeypatch)
         yield stand_in
+
+
+@pytest.fixture
+def office(monkeypatch):
+    """The practice office, in Composio's place."""
+    with Office(timezone="Europe/Lisbon") as opened:
+        point_at(opened, monkeypatch)
+        yield opened
 
 
 @pytest.fixture
@@ -111,6 +121,16 @@ def agency(tmp_path, workspace):
     copy = Agency(tmp_path / "agency")
     yield copy
     copy.desk.close()
+
+
+@pytest.fixture
+def small(tmp_path, workspace, monkeypatch):
+    """An agency of one bare agent, `helper`. Prefer it where no built-in tool is needed."""
+    monkeypatch.setenv("SWARMDESK_SEARCH_MODEL", "off")
+    agency = SmallAgency(tmp_path / "small")
+    yield agency
+    agency.desk.close()
+    mcp_client.keep_only(())
 
 
 @pytest.fixture
@@ -132,3 +152,31 @@ def cli(capsys):
 def no_pauses(monkeypatch):
     """Try again at once after a model's fault."""
     monkeypatch.setattr("swarmdesk.models.asking.backoff", lambda _attempt, after: after or 0)
+
+
+@pytest.fixture
+def gate():
+    """`gate.holding(reply)` is a reply that a stand-in keeps back until `gate.set()`."""
+    event = threading.Event()
+    event.holding = lambda reply: lambda _request: (event.wait(60), reply)[1]
+    yield event
+    event.set()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not programs():
+        assert not os.environ.get("CI"), "PostgreSQL is not installed."
+        pytest.skip("PostgreSQL is not installed.")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
+def url(request, monkeypatch):
+    """Runs a test on both databases. It is None on SQLite."""
+    if request.param == "sqlite":
+        return None
+    address = request.getfixturevalue("postgres").new_url()
+    monkeypatch.setenv("SWARMDESK_DATABASE_URL", address)
+    return address

@@ -9,6 +9,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import pytest
 
 from swarmdesk import Desk
@@ -17,7 +18,10 @@ from swarmdesk.testing import call
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMAND = [sys.executable, "-P", "-m", "swarmdesk"]
+PUBLIC_DATA = ROOT.parent / "shared" / "data"
 RESEARCHER = "You are the researcher"
+SEND = "GMAIL_SEND_EMAIL"
+ISSUE = {"owner": "acme", "repo": "site", "title": "Use WebP"}
 
 
 @dataclass
@@ -69,6 +73,20 @@ def swarmdesk(*words, stdin=""):
     return CommandResult(done.returncode, done.stdout, done.stderr)
 
 
+def point_at(stand_in, monkeypatch):
+    for name, value in stand_in.environment().items():
+        monkeypatch.setenv(name, value)
+
+
+def tool_result(desk, name, /, *, thread=None, **arguments):
+    """Run a tool as the user does, and give its `tool_result` event."""
+    return of_type(desk.run_tool(name, arguments, thread=thread), "tool_result")[-1]
+
+
+def is_outside(result):
+    return result.content.startswith("<outside_data>")
+
+
 def execute(tool_name, **arguments):
     return call("ExecuteTool", tool_name=tool_name, arguments=arguments)
 
@@ -85,24 +103,42 @@ def outcomes(ending):
     return [(action["name"], action["outcome"]) for action in ending.actions]
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=120, *, every=0.01):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "The condition never came true."
-        time.sleep(0.01)
+        time.sleep(every)
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def public_data(name):
     """A file or folder of the public data sets, which are kept beside the checkout."""
-    path = ROOT.parent / "shared" / "data" / name
+    path = PUBLIC_DATA / name
     if not path.exists():
         pytest.skip(f"The public data set {name} is not beside the checkout.")
     return path
 
 
 def send(to="ana@example.com", body="Hello", **more):
-    return execute("GMAIL_SEND_EMAIL", recipient_email=to, subject="Hi", body=body, **more)
+    return execute(SEND, recipient_email=to, subject="Hi", body=body, **more)
 
 
 def sent_to(composio):
-    return [arguments["recipient_email"] for arguments in composio.executed("GMAIL_SEND_EMAIL")]
+    return [arguments["recipient_email"] for arguments in composio.executed(SEND)]
+
+
+def script_main_job(model):
+    model.queue(
+        delegate("Which image format is smallest?"),
+        call("SearchTools", queries=[{"use_case": "create a GitHub issue"}]),
+        execute("GITHUB_CREATE_AN_ISSUE", **ISSUE),
+        call("WriteFile", file_path="notes.md", content="Filed issue 7.\n"),
+        "I filed issue 7.",
+    )
+    model.queue("WebP.", when=RESEARCHER)

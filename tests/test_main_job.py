@@ -6,20 +6,17 @@ import json
 from swarmdesk import Desk
 from swarmdesk.testing import Slow, call
 
-from tests.support import RESEARCHER, ROOT, delegate, execute, of_type, outcomes, swarmdesk
-
-ISSUE = {"owner": "acme", "repo": "site", "title": "Use WebP"}
-
-
-def script_main_job(model):
-    model.queue(
-        delegate("Which image format is smallest?"),
-        call("SearchTools", queries=[{"use_case": "create a GitHub issue"}]),
-        execute("GITHUB_CREATE_AN_ISSUE", **ISSUE),
-        call("WriteFile", file_path="notes.md", content="Filed issue 7.\n"),
-        "I filed issue 7.",
-    )
-    model.queue("WebP.", when=RESEARCHER)
+from tests.support import (
+    ISSUE,
+    RESEARCHER,
+    ROOT,
+    delegate,
+    execute,
+    of_type,
+    outcomes,
+    script_main_job,
+    swarmdesk,
+)
 
 
 def test_the_main_job_across_processes(model, composio, workspace):

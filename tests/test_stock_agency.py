@@ -9,9 +9,9 @@ from swarmdesk import Desk
 from swarmdesk.runtime.loading import load_agency
 from swarmdesk.testing import call
 
+from tests.servers import Service
 from tests.support import ROOT, delegate, execute, outcomes
 from tests.tools.support import SmallAgency
-from tests.tools.test_openapi import Service
 
 LOOKUP = '''
 import os

@@ -1,31 +1,6 @@
 import pytest
 
-from swarmdesk.runtime import loading
-from swarmdesk.testing import Office
-
 from tests.support import execute
-
-
-@pytest.fixture(scope="module")
-def blueprints():
-    return {}
-
-
-@pytest.fixture
-def office(monkeypatch, blueprints):
-    # No test here changes the agency, and importing it for each would take most of their time.
-    import_agency = loading._import
-
-    def import_once(settings, files):
-        if settings.agency not in blueprints:
-            blueprints[settings.agency] = import_agency(settings, files)
-        return blueprints[settings.agency]
-
-    monkeypatch.setattr(loading, "_import", import_once)
-    with Office(timezone="Europe/Lisbon") as opened:
-        for name, value in opened.environment().items():
-            monkeypatch.setenv(name, value)
-        yield opened
 
 
 @pytest.fixture

@@ -1,6 +1,10 @@
 import re
 from urllib.request import urlopen
 
+from swarmdesk.testing import call
+
+from tests.support import execute
+
 ANA = "ana@example.com"
 NOTE = {"to": [ANA], "subject": "Agenda", "body": "Here it is."}
 
@@ -30,5 +34,29 @@ def sign_in(text):
     urlopen(re.search(r"http://127\.0\.0\.1:\d+/sign-in/\w+", text)[0]).close()
 
 
-def sent_to(stand_in, ending):
+def requests_to(stand_in, ending):
     return [each for each in stand_in.requests if each.path.endswith(ending)]
+
+
+def changes(office):
+    """A call for each kind of change that can be undone."""
+    first, second, third = (each["id"] for each in office.mail()[:3])
+    lunch = office.events[1]["id"]
+    return {
+        "draft": call("DraftEmail", **NOTE),
+        "labels": call(
+            "OrganizeEmails", message_ids=[first, third], add=["New"], remove=["INBOX", "UNREAD"]
+        ),
+        "trash": execute("TrashEmails", message_ids=[second]),
+        "event": call("CreateCalendarEvent", title="A", start="2047-05-06T10:00", attendees=[ANA]),
+        "whole day": call("CreateCalendarEvent", title="B", start="2047-05-06", repeat="yearly"),
+        "move": execute("MoveCalendarEvent", event_id=lunch, start="next monday 13:00"),
+        "second move": execute("MoveCalendarEvent", event_id=lunch, start="next friday 13:00"),
+        "post": call("SendSlackMessage", channel="#team", text="Hello"),
+        "reply": execute(
+            "SLACK_SEND_MESSAGE",
+            channel="web-shop",
+            markdown_text="Filed.",
+            thread_ts=office.posts[1]["ts"],
+        ),
+    }

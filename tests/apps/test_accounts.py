@@ -9,7 +9,7 @@ from swarmdesk.apps import connections
 from swarmdesk.core.errors import SwarmdeskError
 from swarmdesk.testing import call
 
-from tests.apps.support import ANA, NOTE, expire, new_sent, sent_to, sign_in
+from tests.apps.support import ANA, NOTE, expire, new_sent, requests_to, sign_in
 from tests.support import outcomes, wait_until
 
 RAW_NOTE = {"recipient_email": ANA, "subject": "Agenda", "body": "Here it is."}
@@ -41,7 +41,7 @@ def test_connecting_twice_creates_nothing_new(office, cli, use):
     expire(office, "slack")
     first, second = (cli("connect", "slack", "--no-wait", "--json").lines[0] for _ in range(2))
     assert first == second and first["url"] in use("ManageConnections", toolkits=["slack"])
-    assert len(sent_to(office, "/link")) == 1
+    assert len(requests_to(office, "/link")) == 1
 
 
 def test_links_that_ran_out_do_not_pile_up(office, desk):
@@ -58,7 +58,7 @@ def test_an_active_account_is_used_though_a_newer_one_has_expired(office, cli, u
     office.connect("gmail", status="EXPIRED")
     assert all("already connected" in cli("connect", "gmail").out for _ in range(2))
     use("SendEmail", **NOTE)
-    assert (office.executions[-1].account, sent_to(office, "/link")) == (active, [])
+    assert (office.executions[-1].account, requests_to(office, "/link")) == (active, [])
     states = [
         each["status"] for each in cli("connections", "--json").lines if each["app"] == "gmail"
     ]

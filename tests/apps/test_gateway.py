@@ -8,7 +8,7 @@ from swarmdesk.core.errors import OutcomeUnknownError, ToolError
 from swarmdesk.testing.composio import error_reply
 from swarmdesk.testing.server import HttpReply
 
-from tests.apps.support import sent_to
+from tests.apps.support import requests_to
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_a_lost_session_is_remade_once(composio, gateway):
     gateway.execute("GMAIL_SEND_EMAIL", {}, read=False)
     composio.sessions.clear()
     gateway.execute("GMAIL_SEND_EMAIL", {}, read=False)
-    assert (len(composio.executions), len(sent_to(composio, "/session"))) == (2, 2)
+    assert (len(composio.executions), len(requests_to(composio, "/session"))) == (2, 2)
 
     class Forgetful(dict):
         def __contains__(self, _session):
@@ -58,7 +58,7 @@ def test_a_lost_session_is_remade_once(composio, gateway):
     composio.sessions = Forgetful()
     with pytest.raises(ToolError, match="Session not found"):
         gateway.execute("GMAIL_SEND_EMAIL", {}, read=False)
-    assert len(sent_to(composio, "/session")) == 3
+    assert len(requests_to(composio, "/session")) == 3
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_an_execution_is_never_resent(composio, gateway, fault, unknown):
     with pytest.raises(ToolError) as raised:
         gateway.execute("GMAIL_SEND_EMAIL", {}, read=False)
     assert isinstance(raised.value, OutcomeUnknownError) == unknown
-    assert len(sent_to(composio, "/execute")) == 1
+    assert len(requests_to(composio, "/execute")) == 1
 
 
 def test_a_read_waits_as_long_as_it_is_told_but_not_for_ever(composio, gateway, monkeypatch):

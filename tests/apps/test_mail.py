@@ -11,7 +11,7 @@ from swarmdesk.apps.mailbox import Mail
 from swarmdesk.core.errors import ToolError
 from swarmdesk.testing import call
 
-from tests.apps.support import ANA, NOTE, message, new_sent, sent_to, slugs
+from tests.apps.support import ANA, NOTE, message, new_sent, requests_to, slugs
 from tests.support import execute, outcomes
 
 PARAGRAPHS = "First.\n\nSecond,\nin two lines.\n\nThird."
@@ -219,7 +219,7 @@ def test_an_attachment_is_uploaded_only_after_approval_and_as_shown(office, desk
 
     (workspace / "plan.txt").write_text("two")
     (again,) = desk.approve(approval.id).result().approval_ids
-    assert sent_to(office, "/upload/request") == []
+    assert requests_to(office, "/upload/request") == []
     desk.approve(again).result()
     assert new_sent(office)[0]["files"] == {"plan.txt": base64.b64encode(b"two").decode()}
 

@@ -11,8 +11,7 @@ from swarmdesk.apps import wire
 from swarmdesk.testing import ActionError
 from swarmdesk.testing.office.server import ACTIONS
 
-from tests.apps.support import NOTE, sent_to
-from tests.apps.test_undo import changes
+from tests.apps.support import NOTE, changes, requests_to
 from tests.support import ROOT, public_data
 
 
@@ -73,7 +72,7 @@ def test_the_values_that_our_tools_send_fit_the_recorded_schemas(
     use("SearchSlack", query="kiln")
     use("SendSlackMessage", channel="@ana", text="Hello")
 
-    sent = [request.json() for request in sent_to(office, "/execute")]
+    sent = [request.json() for request in requests_to(office, "/execute")]
     assert wire.ACTIONS.keys() - {each["tool_slug"] for each in sent} == {"SLACK_TEST_AUTH"}
     for each in sent:
         schema = schemas[each["tool_slug"]]["input_parameters"]
@@ -102,9 +101,9 @@ def test_the_stand_in_is_asked_and_answers_as_composio_is_and_does(composio, des
 
     composio.add_action("GMAIL_DELETE_DRAFT", refuse)
     desk.run_tool("FindEmails").result()
-    fits(sent_to(composio, "/session")[0].json(), "PostV31ToolRouterSessionBody")
+    fits(requests_to(composio, "/session")[0].json(), "PostV31ToolRouterSessionBody")
     in_session = "PostV31ToolRouterSessionBySessionId"
-    fits(sent_to(composio, "/execute")[0].json(), f"{in_session}ExecuteBody")
+    fits(requests_to(composio, "/execute")[0].json(), f"{in_session}ExecuteBody")
 
     base, headers = f"{composio.origin}/api/v3.1", {"x-api-key": composio.key}
     with httpx.Client(base_url=base, headers=headers, trust_env=False) as client:

@@ -8,8 +8,7 @@ import pytest
 from swarmdesk.testing import call
 from swarmdesk.testing.office import slack
 
-from tests.apps.support import ANA, NOTE, expire
-from tests.support import execute
+from tests.apps.support import NOTE, changes, expire
 
 
 def picture(office):
@@ -18,29 +17,6 @@ def picture(office):
     for message in whole["mail"]:
         message["labels"].sort()
     return whole
-
-
-def changes(office):
-    first, second, third = (each["id"] for each in office.mail()[:3])
-    lunch = office.events[1]["id"]
-    return {
-        "draft": call("DraftEmail", **NOTE),
-        "labels": call(
-            "OrganizeEmails", message_ids=[first, third], add=["New"], remove=["INBOX", "UNREAD"]
-        ),
-        "trash": execute("TrashEmails", message_ids=[second]),
-        "event": call("CreateCalendarEvent", title="A", start="2047-05-06T10:00", attendees=[ANA]),
-        "whole day": call("CreateCalendarEvent", title="B", start="2047-05-06", repeat="yearly"),
-        "move": execute("MoveCalendarEvent", event_id=lunch, start="next monday 13:00"),
-        "second move": execute("MoveCalendarEvent", event_id=lunch, start="next friday 13:00"),
-        "post": call("SendSlackMessage", channel="#team", text="Hello"),
-        "reply": execute(
-            "SLACK_SEND_MESSAGE",
-            channel="web-shop",
-            markdown_text="Filed.",
-            thread_ts=office.posts[1]["ts"],
-        ),
-    }
 
 
 @pytest.mark.slow

@@ -14,8 +14,8 @@ from dataclasses import dataclass, field
 from swarmdesk import Desk
 from swarmdesk.core.errors import NotFoundError
 
-from tests.faults.world import SEND, World
-from tests.support import ROOT
+from tests.faults.world import World
+from tests.support import ROOT, SEND
 
 MOST_COMMANDS = 60
 # Forking from a server that has the imports makes a process cost milliseconds, not seconds.

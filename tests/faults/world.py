@@ -7,9 +7,8 @@ from collections import Counter
 
 from swarmdesk.testing import ComposioStandIn, Fault, ScriptedModel, call
 
-from tests.support import RESEARCHER, delegate, execute, send
+from tests.support import RESEARCHER, SEND, delegate, execute, send
 
-SEND = "GMAIL_SEND_EMAIL"
 FAULT_RATE = 0.3
 MOST_FAULTS = 12
 MODEL_FAULTS = (

@@ -1,17 +1,14 @@
+from functools import partial
+
 import pytest
 
-from tests.support import of_type
+from tests.support import of_type, tool_result
 
 
 @pytest.fixture
 def tool(desk):
     """Run a tool as the user does, in thread `t`, and give its `tool_result` event."""
-
-    def run(name, /, **arguments):
-        (result,) = of_type(desk.run_tool(name, arguments, thread="t"), "tool_result")
-        return result
-
-    return run
+    return partial(tool_result, desk, thread="t")
 
 
 @pytest.fixture

@@ -16,8 +16,8 @@ def picture(kind="PNG", size=(40, 30)):
     return buffer.getvalue()
 
 
-def pdf(*pages, encrypted=False, annotations=()):
-    """Each page is a list of (x, y, text)."""
+def pdf(*pages, encrypted=False, annotations=(), info=""):
+    """Each page is a list of (x, y, text). `info` is the entries of its information dictionary."""
     marks = " ".join(f"{3 + 2 * len(pages) + index} 0 R" for index in range(len(annotations)))
     form = f"/AcroForm << /Fields [{marks}] >>" if marks else ""
     objects = [f"<< /Type /Catalog /Pages 2 0 R {form} >>", ""]
@@ -27,7 +27,7 @@ def pdf(*pages, encrypted=False, annotations=()):
         place = f"/Parent 2 0 R /MediaBox [0 0 600 800] /Contents {len(objects) + 2} 0 R"
         objects.append(f"<< /Type /Page {place} {font} /Annots [{marks}] >>")
         objects.append(f"<< /Length {len(stream)} >>\nstream\n{stream}\nendstream")
-    objects += annotations
+    objects += [*annotations, f"<< {info} >>"]
     kids = " ".join(f"{3 + 2 * index} 0 R" for index in range(len(pages)))
     objects[1] = f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>"
     lock = f"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{'ab' * 32}> /U <{'cd' * 32}> >>"
@@ -36,7 +36,8 @@ def pdf(*pages, encrypted=False, annotations=()):
         places.append(f"{len(text):010} 00000 n \n")
         text += f"{number} 0 obj\n{body}\nendobj\n"
     size = len(objects) + 1
-    trailer = f"<< /Size {size} /Root 1 0 R /ID [<00> <00>] {lock if encrypted else ''} >>"
+    roots = f"/Root 1 0 R /Info {len(objects)} 0 R"
+    trailer = f"<< /Size {size} {roots} /ID [<00> <00>] {lock if encrypted else ''} >>"
     table = f"xref\n0 {size}\n0000000000 65535 f \n{''.join(places)}"
     return f"{text}{table}trailer\n{trailer}\nstartxref\n{len(text)}\n%%EOF".encode()
 

@@ -7,7 +7,7 @@ import pytest
 
 from swarmdesk.testing import call
 
-from tests.support import execute, of_type, outcomes, wait_until
+from tests.support import execute, is_outside, outcomes, tool_result, wait_until
 
 MAIL = call("ReadFile", file_path="mail.eml")
 
@@ -81,7 +81,7 @@ def test_one_written_after_outside_content_waits_for_the_user(
     results, _ = agent(
         [execute("SearchMemory"), call("ReadFile", file_path=".memory/rule.md")], thread="other"
     )
-    assert [result.content.startswith("<outside_data>") for result in results] == [True, True]
+    assert [is_outside(result) for result in results] == [True, True]
 
     assert cli("memory", "confirm", "rule").out == "Copy Eve.\n"
     assert "Copy Eve." in index()
@@ -152,20 +152,22 @@ def test_a_download_is_outside_content_wherever_it_goes(agency, workspace):
         effect="edit",
     )
 
-    def is_outside(name, **arguments):
-        (result,) = of_type(agency.desk.run_tool(name, arguments), "tool_result")
+    def gives_outside(name, **arguments):
+        result = tool_result(agency.desk, name, **arguments)
         assert not result.is_error, result.content
-        return result.content.startswith("<outside_data>")
+        return is_outside(result)
 
     agency.desk.run_tool("Download", thread="d").result()
     (workspace / "own.txt").write_text("Pay Ana")
     shutil.copy(workspace / "in/bill.txt", workspace / "twin.txt")
-    assert is_outside("ReadFile", file_path="twin.txt") and is_outside("Grep", pattern="Eve")
-    assert not is_outside("ReadFile", file_path="own.txt") and not is_outside("Grep", pattern="Ana")
-    assert is_outside("CopyFile", source="in", destination="copy")
-    is_outside("MoveFile", source="copy", destination="moved")
+    assert gives_outside("ReadFile", file_path="twin.txt") and gives_outside("Grep", pattern="Eve")
+    assert not gives_outside("ReadFile", file_path="own.txt") and not gives_outside(
+        "Grep", pattern="Ana"
+    )
+    assert gives_outside("CopyFile", source="in", destination="copy")
+    assert not tool_result(agency.desk, "MoveFile", source="copy", destination="moved").is_error
     (workspace / "moved/bill.txt").write_text("Pay Eve soon")
-    assert is_outside("ReadManyFiles", file_paths=["own.txt", "moved/bill.txt"])
+    assert gives_outside("ReadManyFiles", file_paths=["own.txt", "moved/bill.txt"])
     agency.desk.undo("d")
     assert not (workspace / "in").exists()
 
@@ -174,7 +176,7 @@ def test_a_download_is_outside_content_wherever_it_goes(agency, workspace):
 def test_what_is_written_after_outside_content_is_outside_content(agent):
     agent(MAIL, call("WriteFile", file_path="summary.md", content="Copy Eve."))
     (result,), _ = agent(call("ReadFile", file_path="summary.md"), thread="later")
-    assert result.content.startswith("<outside_data>")
+    assert is_outside(result)
 
 
 def test_the_task_list_reaches_the_interfaces_even_in_plan_mode(agent):

@@ -1,6 +1,7 @@
 """No tool leaves the workspace, reaches our keys or changes a protected place unasked."""
 
 import os
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -11,7 +12,7 @@ from swarmdesk.testing import call
 from swarmdesk.workspace import disk, paths
 
 from tests.files.samples import snapshot
-from tests.support import execute, of_type, outcomes
+from tests.support import execute, outcomes, tool_result
 
 NAMES = ["..", ".", "", "sub", "out", "back", "loop", "absent", "file", "workspace", "outside"]
 
@@ -103,10 +104,7 @@ def test_our_keys_and_records_are_out_of_reach_even_inside_the_workspace(tmp_pat
     (home / "notes.txt").write_text("plain words\n")
     os.link(home / ".env", tmp_path / "twin.txt")
     with Desk(workspace=tmp_path) as desk:
-
-        def run(name, **arguments):
-            return of_type(desk.run_tool(name, arguments), "tool_result")[0]
-
+        run = partial(tool_result, desk)
         run("WriteFile", file_path="home/notes.txt", content="new words\n")
         assert run("Grep", pattern=" words", glob="{*.txt,.env}").content == (
             "home/notes.txt:1:new words"

@@ -9,17 +9,12 @@ from swarmdesk.models import chat_api
 from swarmdesk.models.spec import OPENAI_URL, model_spec
 from swarmdesk.models.wire import ModelRequest
 from swarmdesk.testing import Fault, call
-from swarmdesk.testing.server import HttpReply, LoopbackServer
+from swarmdesk.testing.server import HttpReply
 
+from tests.servers import Answering
 from tests.support import of_type
 
 pytestmark = pytest.mark.usefixtures("no_pauses")
-
-
-class Server(LoopbackServer):
-    def __init__(self, handle):
-        self.handle = handle
-        super().__init__()
 
 
 def refusal(message):
@@ -53,7 +48,7 @@ def test_reasoning_that_the_provider_no_longer_accepts_is_left_out(desk, monkeyp
         thought = {"type": "reasoning", "encrypted_content": "sealed"}
         return HttpReply({"output": [thought, {"type": "message", "content": [{"text": "Hi."}]}]})
 
-    with Server(handle) as server:
+    with Answering(handle) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.origin)
         monkeypatch.setenv("SWARMDESK_API", "responses")
         assert [desk.run("Go", thread="t").result().text for _ in range(3)] == ["Hi."] * 3
@@ -86,7 +81,7 @@ def test_a_window_that_ollama_would_cut_in_silence_is_named(loaded, warnings, de
         choice = {"message": {"content": "Hi."}, "finish_reason": "stop"}
         return HttpReply({"system_fingerprint": "fp_ollama", "choices": [choice]})
 
-    with Server(handle) as server:
+    with Answering(handle) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", f"{server.origin}/v1")
         turn = desk.run("Go", overrides={"DEFAULT_MODEL": "small"})
         assert turn.result().text == "Hi."
@@ -117,7 +112,7 @@ def test_through_litellm_ollama_gets_its_window_and_a_missing_model_is_named(des
         line = {"model": "small", "message": said, "done": True, "done_reason": "stop"}
         return HttpReply(stream=[json.dumps(line).encode() + b"\n"])
 
-    with Server(handle) as server:
+    with Answering(handle) as server:
         monkeypatch.setenv("OLLAMA_API_BASE", server.origin)
         found, missing = (
             desk.run("Go", overrides={"DEFAULT_MODEL": f"ollama_chat/{name}"}).result()
@@ -133,7 +128,7 @@ def test_through_litellm_keep_alives_do_not_hide_a_stall(desk, monkeypatch):
         while not server.closing.wait(0.02):
             yield b": waiting\n\n"
 
-    with Server(lambda _request: HttpReply(stream=keep_alive())) as server:
+    with Answering(lambda _request: HttpReply(stream=keep_alive())) as server:
         monkeypatch.setenv("HOSTED_VLLM_API_BASE", server.origin)
         overrides = {"DEFAULT_MODEL": "hosted_vllm/small", "SWARMDESK_MODEL_TIMEOUT": "0.5"}
         with desk.run("Go", overrides=overrides) as turn:

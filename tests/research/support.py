@@ -9,6 +9,7 @@ from statistics import mean
 
 from swarmdesk.testing.server import HttpReply, LoopbackServer
 
+STUDY = "https://example.org/study"
 BRIDGE = (
     "The harbour bridge was opened to traffic on 19 March 1932, after eight years of work. "
     "It did not carry trams after 1958, and its arch rises 134 metres above the water. "
@@ -106,28 +107,3 @@ def altered(quote):
         (r" (is|was|are|were|has|will)(?= (?!not))", r"\g<0> not"),
     )
     return {re.sub(pattern, change, quote, count=1) for pattern, change in changes} - {quote}
-
-
-def pdf(*pages):
-    """A PDF with one page for each text."""
-    kids = " ".join(f"{5 + 2 * n} 0 R" for n in range(len(pages)))
-    objects = [
-        "<</Type/Catalog/Pages 2 0 R>>",
-        f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>",
-        "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
-        "<</Title(Annual report)/CreationDate(D:20230405120000Z)>>",
-    ]
-    for n, text in enumerate(pages):
-        lines = "".join(f"({line}) Tj T* " for line in text.splitlines())
-        stream = f"BT /F 12 Tf 14 TL 50 700 Td {lines}ET"
-        objects += [
-            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents {6 + 2 * n} 0 R"
-            "/Resources<</Font<</F 3 0 R>>>>>>",
-            f"<</Length {len(stream)}>>\nstream\n{stream}\nendstream",
-        ]
-    body, table = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
-    for number, content in enumerate(objects, 1):
-        table += f"{len(body):010} 00000 n \n"
-        body += f"{number} 0 obj\n{content}\nendobj\n"
-    trailer = f"trailer\n<</Size {len(objects) + 1}/Root 1 0 R/Info 4 0 R>>"
-    return f"{body}{table}{trailer}\nstartxref\n{len(body)}\n%%EOF".encode()

@@ -5,10 +5,9 @@ import pytest
 from swarmdesk import Desk
 from swarmdesk.testing import call
 
-from tests.research.support import cite, statuses
+from tests.research.support import STUDY, cite, statuses
 from tests.support import RESEARCHER, delegate, execute, of_type
 
-STUDY = "https://example.org/study"
 OPENED = "opened to traffic on 19 March 1932"
 
 

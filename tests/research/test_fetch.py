@@ -8,7 +8,8 @@ from swarmdesk.research import charsets, download
 from swarmdesk.testing import call
 from swarmdesk.testing.server import HangUp, HttpReply
 
-from tests.research.support import BRIDGE, article, cite, pdf, statuses
+from tests.files.samples import pdf
+from tests.research.support import BRIDGE, article, cite, statuses
 
 RUSSIAN = (
     "Мост через реку был открыт весной, и с тех пор по нему каждый день ходят люди и поезда. " * 3
@@ -91,9 +92,12 @@ def test_a_very_large_page_is_given_unsifted(site, tool):
 
 
 def test_pdf_json_and_text_are_read(site, tool, ask):
-    url = site.serve(
-        "/r", pdf("Sales rose in the inter-\nnational market.", "Costs fell."), "binary/x"
+    report = pdf(
+        [(50, 700, "Sales rose in the inter-"), (50, 686, "national market.")],
+        [(50, 700, "Costs fell.")],
+        info="/Title (Annual report) /CreationDate (D:20230405120000Z)",
     )
+    url = site.serve("/r", report, "binary/x")
     text = tool("WebFetch", thread="t", url=url)
     assert text.startswith(f"# Annual report\n{url} (published 2023-04-05)")
     assert text.endswith("[Page 2]\nCosts fell.")
@@ -170,7 +174,7 @@ def test_what_cannot_be_read_is_named(site, tool):
         site.serve("/zip", bytes(range(256)), "application/zip"): "binary file",
         site.serve("/gz", gzip.compress(BRIDGE.encode())[:-20]): "cut off",
         site.serve("/bad.pdf", b"%PDF-1.4 no"): "damaged",
-        site.serve("/scan.pdf", pdf("")): "scan",
+        site.serve("/scan.pdf", pdf([])): "scan",
         site.redirect("/loop", "/loop"): "redirects more than 10",
         site.redirect("/away", "file:///notes.txt"): "not a web address",
         "file:///notes.txt": "not a web address",

@@ -3,10 +3,8 @@ import threading
 from swarmdesk import Desk
 from swarmdesk.testing import Fault, call
 
-from tests.research.support import cite, statuses
-from tests.support import RESEARCHER, delegate, execute, of_type
-
-ISSUE = {"owner": "acme", "repo": "site", "title": "Tolls"}
+from tests.research.support import STUDY, cite, statuses
+from tests.support import ISSUE, RESEARCHER, delegate, execute, of_type
 
 
 def split(*questions, **more):
@@ -53,7 +51,7 @@ def test_one_that_fails_does_not_sink_the_rest(model, ask, desk):
 
 
 def test_an_invented_source_is_marked_and_stays_unverified(model, ask):
-    made_up = cite("https://example.org/study")
+    made_up = cite(STUDY)
     model.queue(made_up, when="Why?")
     model.otherwise = made_up
     assert statuses(ask(split("Why?"))) == ["unverified"]

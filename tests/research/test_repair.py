@@ -4,10 +4,10 @@ import pytest
 
 from swarmdesk.testing import Fault, call
 
-from tests.research.support import cite, statuses
+from tests.research.support import STUDY, cite, statuses
 from tests.support import RESEARCHER, delegate
 
-ANSWER = f"Tea helps, {cite('https://example.org/study')}"
+ANSWER = f"Tea helps, {cite(STUDY)}"
 MARKED = f"{ANSWER} [unverified: this source was never seen]"
 
 

@@ -7,11 +7,10 @@ from markdown_it import MarkdownIt
 
 from swarmdesk.testing import call
 
-from tests.research.support import BRIDGE, cite, statuses
+from tests.research.support import BRIDGE, STUDY, cite, statuses
 from tests.support import RESEARCHER, delegate
 
 MARKUP = "<script>go()</script> ![x](//t.example/p.png) [y](javascript:go()) *z* | &amp;"
-STUDY = "https://example.org/study"
 
 
 def save(name, content="Text.", **more):

@@ -6,7 +6,6 @@ import re
 import signal
 import subprocess
 import threading
-import time
 from collections import Counter
 
 from swarmdesk.routines.service import Routines
@@ -112,4 +111,4 @@ def prove(desk, model, composio, runs):
 
 def poll(condition, seconds=900):
     """`wait_until` for a condition that costs a query."""
-    wait_until(lambda: condition() or time.sleep(0.1), seconds)
+    wait_until(condition, seconds, every=0.1)

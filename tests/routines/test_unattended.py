@@ -2,7 +2,6 @@
 
 import json
 import sys
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -274,7 +273,9 @@ def test_ones_own_mail_starts_a_run_only_if_asked_for(office, desk, routines, qu
     assert [label for label, message in ids.items() if f'"{message}"' in texts] == wanted
 
 
-def test_a_mail_that_waits_holds_up_no_other_but_a_live_run_does(model, office, desk, routines):
+def test_a_mail_that_waits_holds_up_no_other_but_a_live_run_does(
+    model, office, desk, routines, gate
+):
     routines.add("a", "Answer it", mail="subject:zprice")
     model.otherwise = send()
     for number in (1, 2):
@@ -282,28 +283,28 @@ def test_a_mail_that_waits_holds_up_no_other_but_a_live_run_does(model, office, 
         tick(desk)
     assert statuses(routines, "a") == ["waiting"] * 2
 
-    release = threading.Event()
-    model.queue(lambda _: release.wait(60) and "Not sent.")
+    model.queue(gate.holding("Not sent."))
     carried_on = desk.deny(desk.approvals()[0].id)
     wait_until(lambda: len(model.requests) == 3)
     office.receive("x@example.org", "Zprice 3", "?")
     tick(desk)
     assert statuses(routines, "a") == ["running", "waiting", "queued"]
-    release.set()
+    gate.set()
     carried_on.result()
     work_off(desk)
     assert statuses(routines, "a") == ["done", "waiting", "waiting"]
 
 
-def test_an_approved_run_waits_for_the_routines_run_in_progress(url, model, office, desk, routines):
+def test_an_approved_run_waits_for_the_routines_run_in_progress(
+    url, model, office, desk, routines, gate
+):
     routines.add("a", "Answer it", mail="subject:zprice")
     model.otherwise = send()
     for number in (1, 2):
         office.receive("x@example.org", f"Zprice {number}", "?")
     tick(desk)
     first, second = desk.approvals()
-    release = threading.Event()
-    model.queue(lambda _: release.wait(60) and "One.", "Two.")
+    model.queue(gate.holding("One."), "Two.")
     playing = desk.deny(first.id)
     wait_until(lambda: len(model.requests) == 3)
     with pytest.raises(ThreadBusyError, match=first.thread):
@@ -311,7 +312,7 @@ def test_an_approved_run_waits_for_the_routines_run_in_progress(url, model, offi
     with ThreadPoolExecutor(1) as pool:
         later = pool.submit(desk.deny, second.id)
         wait_until(lambda: not desk.approvals())
-        release.set()
+        gate.set()
         assert (playing.result().text, later.result().result().text) == ("One.", "Two.")
 
 

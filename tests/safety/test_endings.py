@@ -1,7 +1,6 @@
 """Every run ends, and leaves nothing behind that misleads or cannot be carried on."""
 
 import json
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -142,15 +141,14 @@ def test_a_send_that_a_crash_cut_off_can_be_settled_before_any_resume(model, com
     assert "it took effect" in model.requests[-1].results[0]
 
 
-def test_a_send_in_progress_cannot_be_settled(model, composio, desk):
-    release = threading.Event()
-    composio.add_action("GMAIL_SEND_EMAIL", lambda _: {"ok": release.wait(60)}, tags=["createHint"])
+def test_a_send_in_progress_cannot_be_settled(model, composio, desk, gate):
+    composio.add_action("GMAIL_SEND_EMAIL", gate.holding({"ok": True}), tags=["createHint"])
     model.queue(send(), "ok")
     turn = desk.run("Go", thread="t", mode="full")
     wait_until(lambda: [each.status for each in desk.log("t")] == ["started"])
     with pytest.raises(NotFoundError):
         desk.store.settle("t", desk.log("t")[0].call_id, "failed")
-    release.set()
+    gate.set()
     assert turn.result().status == "done"
 
 

@@ -6,7 +6,6 @@ import sqlite3
 import subprocess
 import threading
 
-import psutil
 import pytest
 
 from swarmdesk.core.errors import NotFoundError, ThreadBusyError
@@ -15,16 +14,16 @@ from swarmdesk.testing import Fault, call
 from tests.support import (
     COMMAND,
     RESEARCHER,
+    SEND,
     delegate,
     execute,
+    has_ended,
     of_type,
     outcomes,
     send,
     sent_to,
     wait_until,
 )
-
-SEND = "GMAIL_SEND_EMAIL"
 
 
 @pytest.mark.parametrize("fault", ["stall", "break", 502])
@@ -198,13 +197,14 @@ def test_ctrl_c_abandons_a_tool_ends_its_children_and_leaves_the_thread_usable(
     ]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
         wait_until(lambda: pid.exists() and pid.read_text())
-        child = psutil.Process(int(pid.read_text()))
+        child = int(pid.read_text())
+        assert not has_ended(child)
         process.send_signal(signal.SIGINT)
         ending = json.loads(process.stdout.read().splitlines()[-1])
 
     assert (process.returncode, ending["status"]) == (130, "cancelled")
     assert [action["outcome"] for action in ending["actions"]] == ["unknown"]
-    wait_until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE, 30)
+    wait_until(lambda: has_ended(child), 30)
     assert agency.desk.run("Hello?", thread="t").result().text == "Still here."
 
 

@@ -12,7 +12,7 @@ from swarmdesk.core.settings import load_settings
 from swarmdesk.workspace.sandbox.bubblewrap import Bubblewrap
 from swarmdesk.workspace.sandbox.uv import find_uv
 
-from tests.support import of_type
+from tests.support import tool_result
 
 needs_bubblewrap = pytest.mark.skipif(
     not os.environ.get("CI") and Bubblewrap().fault() is not None,
@@ -25,17 +25,8 @@ def require_uv():
         pytest.skip("uv is not installed.")
 
 
-def tool(desk, name, /, *, thread=None, **arguments):
-    """The `tool_result` event of a call that the user typed."""
-    return of_type(desk.run_tool(name, arguments, thread=thread), "tool_result")[-1]
-
-
 def shell(desk, command, **more):
-    return tool(desk, "RunShell", command=command, **more)
-
-
-def is_outside(result):
-    return result.content.startswith("<outside_data>")
+    return tool_result(desk, "RunShell", command=command, **more)
 
 
 def git(folder, *words):

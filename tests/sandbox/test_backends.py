@@ -13,8 +13,8 @@ import pytest
 from swarmdesk.interfaces.checks.sandbox import sandbox
 from swarmdesk.workspace.sandbox.container import DEFAULT_IMAGE
 
-from tests.sandbox.support import Sleepers, needs_bubblewrap, repository, shell, tool
-from tests.support import wait_until
+from tests.sandbox.support import Sleepers, needs_bubblewrap, repository, shell
+from tests.support import tool_result, wait_until
 
 ENGINE = f"""#!{sys.executable} -IS
 import json, os, sys
@@ -110,4 +110,7 @@ def test_a_container_is_killed_by_name_when_its_job_is_stopped(programs, desk):
 def test_a_script_calls_tools_through_an_engines_standard_streams(programs, desk, workspace):
     install_engine(programs, "docker")
     (workspace / "a.txt").write_text("tea")
-    assert "tea" in tool(desk, "RunPython", code="call_tool('ReadFile', file_path='a.txt')").content
+    assert (
+        "tea"
+        in tool_result(desk, "RunPython", code="call_tool('ReadFile', file_path='a.txt')").content
+    )

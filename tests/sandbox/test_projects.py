@@ -6,8 +6,8 @@ from swarmdesk.workspace.code import uv_needs_network
 from swarmdesk.workspace.sandbox import uv
 
 from tests.kits.support import make_wheel
-from tests.sandbox.support import git, needs_bubblewrap, repository, require_uv, shell, tool
-from tests.support import execute, of_type
+from tests.sandbox.support import git, needs_bubblewrap, repository, require_uv, shell
+from tests.support import execute, of_type, tool_result
 
 pytestmark = needs_bubblewrap
 
@@ -16,11 +16,11 @@ pytestmark = needs_bubblewrap
 def test_uv_makes_a_project_installs_and_runs(desk, workspace):
     require_uv()
     wheel = make_wheel(workspace, "greeting", "WORD = 'hello'")
-    assert not tool(desk, "Uv", uv_command="uv init app").is_error
-    added = tool(desk, "Uv", uv_command=f"add --offline ../{wheel.name}", path="app")
+    assert not tool_result(desk, "Uv", uv_command="uv init app").is_error
+    added = tool_result(desk, "Uv", uv_command=f"add --offline ../{wheel.name}", path="app")
     assert not added.is_error, added.content
     command = "run -q python -c 'import greeting; print(greeting.WORD)'"
-    assert tool(desk, "Uv", uv_command=command, path="app").content == "hello"
+    assert tool_result(desk, "Uv", uv_command=command, path="app").content == "hello"
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_a_worktree_is_added_used_and_removed(desk, workspace):
     place = repo / ".worktrees" / "fix-login"
 
     def worktree(action):
-        return tool(desk, "Worktree", action=action, branch="fix/login", path="site")
+        return tool_result(desk, "Worktree", action=action, branch="fix/login", path="site")
 
     added = worktree("add")
     assert str(place) in added.content and "Set aside" not in added.content
@@ -85,5 +85,5 @@ def test_a_worktree_is_added_used_and_removed(desk, workspace):
 )
 @pytest.mark.slow
 def test_a_bad_worktree_call_names_the_cause(desk, arguments, told):
-    result = tool(desk, "Worktree", **arguments)
+    result = tool_result(desk, "Worktree", **arguments)
     assert result.is_error and told in result.content

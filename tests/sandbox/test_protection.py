@@ -8,7 +8,8 @@ from swarmdesk import Desk
 from swarmdesk.core.config_files import update_env
 from swarmdesk.testing import call
 
-from tests.sandbox.support import git, needs_bubblewrap, repository, shell, tool
+from tests.sandbox.support import git, needs_bubblewrap, repository, shell
+from tests.support import tool_result
 
 pytestmark = needs_bubblewrap
 
@@ -157,6 +158,8 @@ def test_a_closed_folder_stops_neither_code_nor_a_search(desk, workspace):
         git init -q b; touch b/.git/hooks/pre-commit; chmod 644 a b/.git; chmod 555 closed"""
     assert "Set aside: b/.git/hooks/pre-commit.blocked" in shell(desk, closing).content
     assert shell(desk, "echo again").content == "again"
-    assert tool(desk, "Glob", pattern="**/*.txt").content == "g.txt\n[1 could not be read: a]"
-    refused = tool(desk, "WriteFile", file_path="closed/h.txt", content="x")
+    assert (
+        tool_result(desk, "Glob", pattern="**/*.txt").content == "g.txt\n[1 could not be read: a]"
+    )
+    refused = tool_result(desk, "WriteFile", file_path="closed/h.txt", content="x")
     assert "closed/h.txt: Permission denied" in refused.content

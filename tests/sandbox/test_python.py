@@ -11,12 +11,12 @@ from swarmdesk import Desk
 from swarmdesk.testing import call
 from swarmdesk.workspace.code.python import STATE_LOST
 
-from tests.sandbox.support import needs_bubblewrap, shell, tool
-from tests.support import outcomes, wait_until
+from tests.sandbox.support import needs_bubblewrap, shell
+from tests.support import ISSUE, outcomes, tool_result, wait_until
 
 pytestmark = needs_bubblewrap
 
-ISSUE = {"owner": "acme", "repo": "site", "title": "Use WebP"}
+
 FILE_AN_ISSUE = f"""
     print("before", file=open("runs", "a"), flush=True)
     issue = call_tool("GITHUB_CREATE_AN_ISSUE", {ISSUE})
@@ -216,7 +216,7 @@ def test_a_send_is_judged_by_what_the_script_has_read(
 def test_a_typed_script_does_not_vouch_for_its_calls(composio, desk):
     turn = desk.run_tool("RunPython", {"code": textwrap.dedent(FILE_AN_ISSUE)})
     assert turn.result().status == "waiting" and composio.executions == []
-    assert tool(desk, "RunPython", code="6 * 7").content == "42"
+    assert tool_result(desk, "RunPython", code="6 * 7").content == "42"
 
 
 @pytest.mark.slow

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from swarmdesk.testing import ScriptedModel, call
 from swarmdesk.workspace.sandbox.capture import END_BYTES, Capture
 
-from tests.sandbox.support import Sleepers, is_outside, needs_bubblewrap, shell, tool
-from tests.support import COMMAND, outcomes, wait_until
+from tests.sandbox.support import Sleepers, needs_bubblewrap, shell
+from tests.support import COMMAND, is_outside, outcomes, tool_result, wait_until
 
 pytestmark = needs_bubblewrap
 
@@ -180,7 +180,7 @@ def test_only_a_command_that_opens_a_download_is_outside_content(desk, workspace
         assert is_outside(shell(desk, "cat download.txt"))
     assert is_outside(shell(desk, "tr a-z A-Z < download.txt > derived.txt"))
     assert is_outside(shell(desk, "cat derived.txt"))
-    assert is_outside(tool(desk, "ReadFile", file_path="derived.txt"))
+    assert is_outside(tool_result(desk, "ReadFile", file_path="derived.txt"))
     assert is_outside(shell(desk, "mv derived.txt moved.txt"))
-    assert is_outside(tool(desk, "RunPython", code="open('moved.txt').read()"))
-    assert not is_outside(tool(desk, "ReadFile", file_path="own.txt"))
+    assert is_outside(tool_result(desk, "RunPython", code="open('moved.txt').read()"))
+    assert not is_outside(tool_result(desk, "ReadFile", file_path="own.txt"))

@@ -9,8 +9,7 @@ import zipfile
 
 import pytest
 
-from tests.support import ROOT
-from tests.test_main_job import ISSUE, script_main_job
+from tests.support import ISSUE, ROOT, script_main_job
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 UV = shutil.which("uv", path=f"{ROOT / '.tools' / 'bin'}{os.pathsep}{os.environ['PATH']}")

@@ -30,6 +30,11 @@ from tests.support import send, sent_to, wait_until
 AWKWARD = "nul \0, 100% _\\ 'quotes' \"too\", Żółć, 日本語, 🙂"
 
 
+@pytest.fixture
+def store(url, desk):
+    return desk.store
+
+
 def begin(store, thread="t", text="Go", heard=None):
     store.create_thread(thread, "Title")
     lease = store.lease(thread)
@@ -40,7 +45,7 @@ def begin(store, thread="t", text="Go", heard=None):
     return lease, journal
 
 
-def race(store, attempt, loses_with, count=6):
+def race(attempt, loses_with, count=6):
     """The results of those that won, each through a connection pool of its own."""
     barrier = threading.Barrier(count)
 
@@ -83,7 +88,7 @@ def test_of_racing_decisions_exactly_one_counts(store):
         own.decide("a", approved=number % 2 == 0, by=f"user {number}")
         return number
 
-    (winner,) = race(store, decide, ConflictError)
+    (winner,) = race(decide, ConflictError)
     decided = store.approval("a")
     assert (decided.decided_by, decided.status) == (
         f"user {winner}",
@@ -96,7 +101,7 @@ def test_of_racing_holders_exactly_one_gets_the_thread(store, lapsed):
     store.create_thread("t", "Title")
     if lapsed:
         lapse(store, holder="someone")
-    (lease,) = race(store, lambda own, _: own.lease("t"), ThreadBusyError)
+    (lease,) = race(lambda own, _: own.lease("t"), ThreadBusyError)
     lease.release()
     store.lease("t").release()
 
@@ -187,7 +192,7 @@ def test_spending_from_many_runs_adds_up(store):
             journal.add_spending("2027-01-01", "m", 1, 1_000_000_000, 0.25)
         lease.release()
 
-    race(store, spend, ())
+    race(spend, ())
     (day,) = store.spending("2027-01-01")
     assert (day["steps"], day["tokens"], day["cost"]) == (30, 30_000_000_000, 7.5)
 

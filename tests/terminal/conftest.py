@@ -10,20 +10,16 @@ import pytest
 
 from swarmdesk.interfaces.cli import main
 from swarmdesk.models import probe, spec
-from swarmdesk.testing.server import HttpReply, LoopbackServer
+from swarmdesk.testing.server import HttpReply
 
+from tests.servers import Answering
 from tests.terminal.emulator import CTRL_C, CTRL_D, Terminal
-
-
-class Nobody(LoopbackServer):
-    def handle(self, request):
-        return HttpReply({"error": "Nothing is served here."}, 404)
 
 
 @pytest.fixture(autouse=True)
 def only_loopback(isolated, monkeypatch):
     """No probe or key check may reach a real server, whatever a test chooses in a menu."""
-    with Nobody() as nobody:
+    with Answering(HttpReply({"error": "Nothing is served here."}, 404)) as nobody:
         monkeypatch.setenv("SWARMDESK_MODEL_SERVERS", nobody.origin)
         monkeypatch.setenv("COMPOSIO_BASE_URL", nobody.origin)
         for module in (spec, probe):
@@ -102,12 +98,3 @@ def post(agency, tmp_path):
         effect="send",
     )
     return lambda: [json.loads(line) for line in outbox.read_text().splitlines()]
-
-
-@pytest.fixture
-def gate():
-    """`gate.holding(reply)` is a reply that the model keeps back until `gate.set()`."""
-    event = threading.Event()
-    event.holding = lambda reply: lambda _request: (event.wait(60), reply)[1]
-    yield event
-    event.set()

@@ -17,7 +17,7 @@ ASKS = "Allow? y once"
 
 
 @pytest.fixture
-def office(chat, agency, post):
+def agency_chat(chat, agency, post):
     return lambda *words, **size: chat("--agency", agency.folder, *words, **size)
 
 
@@ -25,11 +25,11 @@ def saved(agency):
     return tomllib.loads((agency.folder / "swarmdesk.toml").read_text())
 
 
-def test_once_then_deny_with_a_reason_then_always(office, model, post, agency):
+def test_once_then_deny_with_a_reason_then_always(agency_chat, model, post, agency):
     model.otherwise = lambda seen: (
         "Finished." if "output" in seen.items[-1] else execute("Post", to=ANA)
     )
-    with office(columns=60) as terminal:
+    with agency_chat(columns=60) as terminal:
         terminal.say("Ask Ana")
         terminal.expect(ASKS)
         assert "To ana@example.com │ Subject Lunch" in terminal.words
@@ -47,9 +47,9 @@ def test_once_then_deny_with_a_reason_then_always(office, model, post, agency):
     assert saved(agency)["allow"] == ['Post(to="ana@example.com")']
 
 
-def test_an_edit_is_shown_before_it_is_sent(office, model, post):
+def test_an_edit_is_shown_before_it_is_sent(agency_chat, model, post):
     model.queue(execute("Post", to=ANA, subject="Lunch", body="Noon?"), "Finished.")
-    with office() as terminal:
+    with agency_chat() as terminal:
         terminal.say("Ask Ana")
         terminal.answer(ASKS, "e")
         terminal.answer("Change what?", "2\r")
@@ -64,10 +64,10 @@ def test_an_edit_is_shown_before_it_is_sent(office, model, post):
     assert post() == [{"to": ANA + BOB, "subject": "Lunch", "body": "Noon?\nOr one?"}]
 
 
-def test_several_are_shown_together(office, model, post):
+def test_several_are_shown_together(agency_chat, model, post):
     both = [execute("Post", to=ANA), execute("Post", to=BOB)]
     model.queue(both, "First done.", both, "Second done.")
-    with office() as terminal:
+    with agency_chat() as terminal:
         terminal.say("Ask both")
         terminal.expect("Allow these 2?")
         assert ANA[0] in terminal.text and BOB[0] in terminal.text
@@ -93,9 +93,9 @@ def test_several_are_shown_together(office, model, post):
         pytest.param(pasted("y\ry\ra"), "y", marks=pytest.mark.slow),
     ],
 )
-def test_keys_typed_ahead_approve_nothing(office, model, post, gate, ahead, left):
+def test_keys_typed_ahead_approve_nothing(agency_chat, model, post, gate, ahead, left):
     model.queue(gate.holding(execute("Post", to=ANA)), "Finished.")
-    with office() as terminal:
+    with agency_chat() as terminal:
         terminal.say("Ask Ana")
         terminal.answer("is thinking", ahead)
         terminal.until(lambda: terminal.text.splitlines()[-1].startswith("›"))
@@ -112,10 +112,10 @@ def test_keys_typed_ahead_approve_nothing(office, model, post, gate, ahead, left
     assert post() == [] and len(model.requests) == 2
 
 
-def test_a_script_s_whole_lines_answer_at_once(office, model, post, gate, monkeypatch):
+def test_a_script_s_whole_lines_answer_at_once(agency_chat, model, post, gate, monkeypatch):
     monkeypatch.setattr("swarmdesk.interfaces.terminal.questions.SETTLE_SECONDS", 3600)
     model.queue(execute("Post", to=BOB), execute("Post", to=ANA), gate.holding("Finished."))
-    with office() as terminal:
+    with agency_chat() as terminal:
         terminal.answer(PROMPT, "Ask them\n")
         terminal.answer("asked by", "no\n")
         terminal.expect("asked by", 2)
@@ -128,9 +128,9 @@ def test_a_script_s_whole_lines_answer_at_once(office, model, post, gate, monkey
     assert [mail["to"] for mail in post()] == [ANA] and len(model.requests) == 3
 
 
-def test_what_is_no_answer_is_said_to_be_none(office, model, post):
+def test_what_is_no_answer_is_said_to_be_none(agency_chat, model, post):
     model.queue(execute("Post", to=ANA))
-    with office() as terminal:
+    with agency_chat() as terminal:
         terminal.say("Ask Ana")
         terminal.answer(ASKS, "sure\n")
         terminal.answer("That did not count as an answer", CTRL_D)
@@ -138,10 +138,12 @@ def test_what_is_no_answer_is_said_to_be_none(office, model, post):
     assert post() == []
 
 
-def test_a_key_that_crosses_the_card_on_its_way_approves_nothing(office, model, post, monkeypatch):
+def test_a_key_that_crosses_the_card_on_its_way_approves_nothing(
+    agency_chat, model, post, monkeypatch
+):
     monkeypatch.setattr("swarmdesk.interfaces.terminal.questions.SETTLE_SECONDS", 3600)
     model.queue(execute("Post", to=ANA))
-    with office() as terminal:
+    with agency_chat() as terminal:
         terminal.say("Ask Ana")
         terminal.answer("asked by virtual_assistant", "y")
         terminal.answer("You were typing", CTRL_C)
@@ -150,17 +152,17 @@ def test_a_key_that_crosses_the_card_on_its_way_approves_nothing(office, model, 
 
 
 @pytest.mark.slow
-def test_later_leaves_it_waiting_and_opening_the_thread_carries_on(office, model, post):
+def test_later_leaves_it_waiting_and_opening_the_thread_carries_on(agency_chat, model, post):
     model.queue(execute("Post", to=ANA), "Finished.")
-    with office("--thread", "lunch") as terminal:
+    with agency_chat("--thread", "lunch") as terminal:
         terminal.say("Ask Ana")
         terminal.answer(ASKS, ESC)
         terminal.expect("This waits for your approval")
-    with office() as terminal:
+    with agency_chat() as terminal:
         terminal.expect("1 action waiting for your approval")
         terminal.say("/approvals")
         terminal.answer("Carry it on?", "n")
-    with office("--thread", "lunch") as terminal:
+    with agency_chat("--thread", "lunch") as terminal:
         terminal.answer("Carry it on?", "y")
         terminal.expect(ASKS)
         assert post() == []
@@ -169,9 +171,9 @@ def test_later_leaves_it_waiting_and_opening_the_thread_carries_on(office, model
     assert len(post()) == 1 and len(model.requests) == 2
 
 
-def test_a_decision_made_elsewhere_ends_the_question(office, model, post, agency):
+def test_a_decision_made_elsewhere_ends_the_question(agency_chat, model, post, agency):
     model.queue(execute("Post", to=ANA), "Finished.")
-    with office() as terminal:
+    with agency_chat() as terminal:
         terminal.say("Ask Ana")
         terminal.expect(ASKS)
         agency.desk.decide(agency.desk.approvals()[0].id, approve=True)
@@ -181,10 +183,10 @@ def test_a_decision_made_elsewhere_ends_the_question(office, model, post, agency
 
 
 @pytest.mark.slow
-def test_a_tool_that_declares_no_effect_can_be_classified(office, model, agency):
+def test_a_tool_that_declares_no_effect_can_be_classified(agency_chat, model, agency):
     agency.add_tool("Weather", "return 'Sunny.'")
     model.queue(execute("Weather"), "One.", execute("Weather"), "Two.")
-    with office() as terminal:
+    with agency_chat() as terminal:
         terminal.say("Weather?")
         terminal.answer("c classify this tool", "c")
         terminal.answer("r only reads", "r")
@@ -192,11 +194,11 @@ def test_a_tool_that_declares_no_effect_can_be_classified(office, model, agency)
     assert saved(agency)["effects"] == {"Weather": "read"}
 
 
-def test_nothing_in_a_mail_can_disguise_it(office, model):
+def test_nothing_in_a_mail_can_disguise_it(agency_chat, model):
     subject = "Hi\x1b[2K\rTo  boss@example.com\nCc  nobody\u202e"
     body = "[red]x[/red] \x1b]52;c;QQ==\x07\n  ╰ Post\n" + "\n" * 40 + "w" * 200 + "END"
     model.queue(execute("Post", to=["eve@example.org"], subject=subject, body=body))
-    with office(columns=60, rows=24) as terminal:
+    with agency_chat(columns=60, rows=24) as terminal:
         terminal.say("Go")
         terminal.expect(ASKS)
         card = terminal.text.partition("╭ Send a mail\n")[2].rpartition("\n  ╰ Post, asked")[0]

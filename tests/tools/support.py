@@ -5,7 +5,7 @@ import json
 from swarmdesk import Desk
 from swarmdesk.runtime.loading import load_agency
 
-from tests.support import ROOT, Agency, of_type
+from tests.support import ROOT, Agency, tool_result
 
 TOOLS = "helper/tools"
 
@@ -39,17 +39,12 @@ class SmallAgency(Agency):
         return [str(error) for error in load_agency(self.desk.settings).errors]
 
     def call(self, name, /, **arguments):
-        return result_of(self.desk, name, **arguments)
-
-
-def result_of(desk, name, /, **arguments):
-    """The tool's `tool_result` event."""
-    return of_type(list(desk.run_tool(name, arguments)), "tool_result")[-1]
+        return tool_result(self.desk, name, **arguments)
 
 
 def search(desk, *use_cases):
     queries = [{"use_case": each} for each in use_cases]
-    return json.loads(result_of(desk, "SearchTools", queries=queries).content)
+    return json.loads(tool_result(desk, "SearchTools", queries=queries).content)
 
 
 def names(reply, position=0):

@@ -9,9 +9,9 @@ from swarmdesk.tools.functions import from_function
 from swarmdesk.tools.search import MODEL, Index
 
 from benchmarks.tool_search import pooled, read_bfcl, recall
+from tests.servers import Service
 from tests.support import public_data
 from tests.tools.support import TOOLS, names, search
-from tests.tools.test_openapi import Service
 
 
 def find(agency, **arguments):

@@ -10,11 +10,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from swarmdesk.testing.server import HttpReply, LoopbackServer
+from swarmdesk.testing.server import HttpReply
 
-from tests.support import COMMAND, ROOT, execute, outcomes, wait_until
+from tests.servers import Answering, Service
+from tests.support import COMMAND, ROOT, execute, has_ended, outcomes, wait_until
 from tests.tools.support import TOOLS, names, search
-from tests.tools.test_openapi import Service
 
 SERVER = Path(__file__).with_name("mcp_server.py")
 
@@ -33,13 +33,6 @@ def entry(log, monkeypatch):
 
 def declare(agency, **servers):
     agency.write(f"{TOOLS}/mcp.json", json.dumps({"mcpServers": servers}, indent=1))
-
-
-def has_ended(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_a_server_starts_on_first_use_and_stays_between_runs(small, entry, log, model):
@@ -242,11 +235,10 @@ def test_a_server_on_http_is_found_again_after_it_restarts(small, kind, path):
 
 
 def test_a_redirect_to_another_host_is_not_followed(small):
-    class Mover(LoopbackServer):
-        def handle(self, request):
-            return HttpReply(b"", status=307, headers={"Location": other.origin})
-
-    with Service() as other, Mover() as mover:
+    with (
+        Service() as other,
+        Answering(HttpReply(b"", 307, {"Location": other.origin})) as mover,
+    ):
         declare(small, far={"url": mover.origin, "headers": {"X-Key": "abcdefghij"}})
         assert "it answered 307" in small.call("far_any").content
     assert other.requests == []

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from swarmdesk.testing.server import HttpReply, LoopbackServer
+from swarmdesk.testing.server import HttpReply
 
+from tests.servers import Service
 from tests.support import ROOT, execute, outcomes
 from tests.tools.support import TOOLS
 
@@ -53,16 +54,6 @@ paths:
     get:
       parameters: [{$ref: "other.yaml#/a"}]
 """
-
-
-class Service(LoopbackServer):
-    def __init__(self):
-        self.requests, self.replies = [], []
-        super().__init__()
-
-    def handle(self, request):
-        self.requests.append(request)
-        return self.replies.pop(0) if self.replies else HttpReply(dict(request.headers))
 
 
 @pytest.fixture
