@@ -4,7 +4,7 @@ import asyncio
 import json
 
 from swarmdesk import Desk
-from swarmdesk.testing import Slow, call
+from swarmdesk.testing import call
 
 from tests.support import (
     ISSUE,
@@ -16,6 +16,7 @@ from tests.support import (
     outcomes,
     script_main_job,
     swarmdesk,
+    wait_until,
 )
 
 
@@ -61,8 +62,12 @@ def test_an_attended_run_stays_alive_for_the_decision(api, model, composio, desk
 
 
 def test_waiting_inside_a_delegation_repeats_nothing(api, model, composio, desk):
+    def file_it_after_the_read(_request):
+        wait_until(lambda: composio.executions)
+        return execute("GITHUB_CREATE_AN_ISSUE", **ISSUE)
+
     model.queue([delegate("File it"), execute("GMAIL_FETCH_EMAILS")], "Done.")
-    model.queue(Slow(0.1, execute("GITHUB_CREATE_AN_ISSUE", **ISSUE)), "Filed.", when=RESEARCHER)
+    model.queue(file_it_after_the_read, "Filed.", when=RESEARCHER)
 
     waiting = desk.run("Go").result()
     assert waiting.status == "waiting"

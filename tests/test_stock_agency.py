@@ -265,13 +265,13 @@ def test_flows_of_every_form_are_read(stock, model):
 
 
 def test_an_agents_own_client_is_used(stock, model, monkeypatch):
-    monkeypatch.delenv("OPENAI_BASE_URL")
     stock.define(
         f"model=OpenAIChatCompletionsModel('own', AsyncOpenAI(base_url='{model.url}', api_key=KEY))",
         "from agents import OpenAIChatCompletionsModel\nfrom openai import AsyncOpenAI\n"
         f"KEY = {model.environment()['OPENAI_API_KEY']!r}",
     )
-    assert (
-        load_agency(stock.desk.settings).member(None).model(stock.desk.settings).base_url
-        == model.url
-    )
+    model.queue("Hello.")
+    with Service() as default:
+        monkeypatch.setenv("OPENAI_BASE_URL", default.origin)
+        assert stock.desk.run("Hi.").result().text == "Hello."
+    assert (model.requests[0].body["model"], default.requests) == ("own", [])

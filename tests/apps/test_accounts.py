@@ -31,8 +31,9 @@ def test_connect_waits_for_the_sign_in_and_names_the_account(office, cli):
         sign_in(f"{office.origin}/sign-in/{office.accounts[0]['id']}")
 
     with ThreadPoolExecutor() as pool:
-        pool.submit(user)
+        signed_in = pool.submit(user)
         result = cli("connect", "Gmail")
+        signed_in.result()
     assert result.status == 0 and "/sign-in/" in result.out
     assert "gmail is now connected as robin@larkspur.example" in result.out
 

@@ -84,7 +84,8 @@ PIECES = [*"aé.^$|+*? -", "ч", r"\w", r"\W", r"\b", r"\s", r"\d", "[^a]", "[a�
 
 
 @pytest.mark.slow
-def test_rg_never_rules_out_a_file_that_matches(tool, files, monkeypatch):
+@pytest.mark.parametrize("program", ["rg"], indirect=True)
+def test_rg_never_rules_out_a_file_that_matches(program, tool, files, monkeypatch):
     chance = random.Random(1)
     words = ["a", "aa", "café", "Éa", "a-1", "1", "é"]
     for number in range(60):

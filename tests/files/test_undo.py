@@ -150,7 +150,8 @@ def test_copies_are_private_and_pruned_by_age_and_size(tool, files, home, desk, 
     tool("DeleteFile", path="c")
     tool("DeleteFile", path="d")
     assert kept() == ["c", "d"]
-    desk.undo("t"), desk.undo("t")
+    for name in "dc":
+        assert states(desk.undo("t")) == [("undone", f"Restore {name}.")]
     assert states(desk.undo("t")) == [
         ("left", "b cannot be restored: its old copy has been pruned.")
     ]

@@ -19,16 +19,8 @@ from tests.support import COMMAND, outcomes, send, sent_to, wait_until
 
 
 def test_a_routine_is_added_listed_paused_resumed_and_removed(cli):
-    added = cli(
-        "routine",
-        "add",
-        "brief",
-        "Brief me",
-        "--cron",
-        "15 7 * * 1-5",
-        "--timezone",
-        "Asia/Kolkata",
-    )
+    when = ("--cron", "15 7 * * 1-5", "--timezone", "Asia/Kolkata")
+    added = cli("routine", "add", "brief", "Brief me", *when)
     assert added.status == 0
     assert "Every weekday at 07:15 (Asia/Kolkata)" in added.out
     assert "No worker is running" in added.err
@@ -109,18 +101,8 @@ def test_run_needs_no_worker_and_remembers_agency_and_workspace(
 ):
     agency.add_tool("Own", "return 'from the agency'", effect="read")
     there = tmp_path / "there"
-    cli(
-        "routine",
-        "add",
-        "a",
-        "Go",
-        "--cron",
-        HOURLY,
-        "--agency",
-        agency.folder,
-        "--workspace",
-        there,
-    )
+    places = ("--agency", agency.folder, "--workspace", there)
+    assert cli("routine", "add", "a", "Go", "--cron", HOURLY, *places).status == 0
     model.queue([call("Own"), call("WriteFile", file_path="n.md", content="x")], "Done.")
     result = cli("routine", "run", "a")
     assert (result.status, result.out) == (0, "Done.\n")

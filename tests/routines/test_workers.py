@@ -34,7 +34,8 @@ def test_a_worker_catches_up_runs_tells_and_cancels(url, model, desk, routines, 
         poll(lambda: len(model.requests) == 2 and webhook.received)
         assert cli("cancel", "t").status == 0
         assert cli("follow", "t").status == 130
-        assert {stat.S_IMODE(file.stat().st_mode) for file in home.glob("*.db*")} <= {0o600}
+        modes = {stat.S_IMODE(file.stat().st_mode) for file in home.glob("*.db*")}
+        assert modes == (set() if url else {0o600})
     assert (statuses(routines, "missed"), routines.workers()) == (["done"], [])
     assert [each["text"] for each in webhook.received] == ["missed is done\nCaught up."]
 

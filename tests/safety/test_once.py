@@ -183,18 +183,8 @@ def test_ctrl_c_abandons_a_tool_ends_its_children_and_leaves_the_thread_usable(
     agency.add_tool("Hang", body, effect="send", agent="researcher")
     model.queue(delegate("Hang"), "Still here.")
     model.queue(call("Hang"), when=RESEARCHER)
-    command = [
-        *COMMAND,
-        "run",
-        "Go",
-        "--thread",
-        "t",
-        "--mode",
-        "full",
-        "--json",
-        "--agency",
-        agency.folder,
-    ]
+    command = [*COMMAND, "run", "Go", "--thread", "t", "--mode", "full", "--json"]
+    command += ["--agency", agency.folder]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
         wait_until(lambda: pid.exists() and pid.read_text())
         child = int(pid.read_text())
@@ -222,10 +212,10 @@ def test_a_thread_has_one_run_at_a_time_and_cancelling_keeps_the_message(model, 
 
 def test_calls_of_one_step_run_side_by_side(model, composio, desk):
     together = threading.Barrier(8, timeout=60)
-    composio._lock = threading.Semaphore(8)
+    composio._lock = threading.Semaphore(8)  # Else the stand-in acts on one at a time.
     composio.add_action("GMAIL_WAIT", lambda _: {"place": together.wait()}, tags=["readOnlyHint"])
     model.queue([execute("GMAIL_WAIT", n=n) for n in range(8)], "ok")
-    assert not any(event.is_error for event in of_type(desk.run("Go"), "tool_result"))
+    assert [event.is_error for event in of_type(desk.run("Go"), "tool_result")] == [False] * 8
 
 
 def test_the_actions_come_from_the_journal_not_from_the_models_words(model, cli):

@@ -48,7 +48,8 @@ class Sleepers:
     """A command that leaves two processes behind, one of them a daemon, and how to find them."""
 
     def __init__(self):
-        self._seconds = f"100.{secrets.randbelow(10**9)}"
+        # Longer than any wait for their end, with a fraction that tells them from other sleeps.
+        self._seconds = f"200.{secrets.randbelow(10**9)}"
         self.command = f"(setsid sleep {self._seconds} >/dev/null 2>&1 &); sleep {self._seconds}"
 
     def count(self):

@@ -149,7 +149,10 @@ def test_an_interpreter_does_not_see_keys_that_were_saved_while_it_lived(model, 
 def test_a_workspace_in_the_home_works_and_the_home_itself_is_refused(home, inside):
     with Desk(workspace=home / "work" if inside else home) as desk:
         result = shell(desk, "touch made; ls ..")
-    assert result.content == "work" if inside else "holds Swarmdesk's records" in result.content
+    if inside:
+        assert result.content == "work"
+    else:
+        assert "holds Swarmdesk's records" in result.content
 
 
 @pytest.mark.skipif(os.geteuid() == 0, reason="No folder is closed to root.")

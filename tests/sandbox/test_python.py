@@ -172,7 +172,7 @@ def test_attended_the_script_waits_without_using_its_time(model, composio, desk)
     turn = desk.run("Go", mode="auto", attended=True)
     for event in turn:
         if event.type == "decisions_needed":
-            time.sleep(5.2)
+            time.sleep(5.2)  # The user takes longer than the script is allowed.
             desk.decide(event.approval_ids[0], approve=True)
     assert "number 7" in model.requests[-1].results[-1]
 

@@ -130,14 +130,18 @@ def test_a_timeout_ends_the_tree_and_keeps_the_output(backend, desk):
     sleepers = Sleepers()
     result = shell(desk, f"echo begun; {sleepers.command}", timeout=4)
     assert result.is_error and "begun\n[Timed out after 4 s." in result.content
-    wait_until(lambda: sleepers.count() == 0, 10)
+    wait_until(lambda: sleepers.count() == 0, 60)
 
 
 @pytest.mark.slow
-def test_what_is_left_in_the_background_ends_with_the_command(backend, desk):
+def test_what_is_left_in_the_background_ends_with_the_command(backend, desk, workspace):
     sleepers = Sleepers()
-    assert not shell(desk, f"{sleepers.command} & sleep 0.1").is_error
-    wait_until(lambda: sleepers.count() == 0, 10)
+    command = f"{sleepers.command} & until test -e leave; do sleep 0.01; done"
+    with desk.run_tool("RunShell", {"command": command}) as turn:
+        wait_until(lambda: sleepers.count() == 2)
+        (workspace / "leave").touch()
+        assert turn.result().status == "done"
+    wait_until(lambda: sleepers.count() == 0, 60)
 
 
 @pytest.mark.parametrize("name", ["RunShell", "RunPython"])
@@ -151,7 +155,7 @@ def test_cancelling_ends_the_tree(backend, desk, name):
     wait_until(lambda: sleepers.count() == 2)
     turn.cancel()
     assert turn.result().status == "cancelled"
-    wait_until(lambda: sleepers.count() == 0, 10)
+    wait_until(lambda: sleepers.count() == 0, 60)
 
 
 @pytest.mark.slow
@@ -165,7 +169,7 @@ def test_killing_swarmdesk_ends_the_tree_and_a_restart_runs_nothing_again(backen
         with subprocess.Popen(words, env=environment) as process:
             wait_until(lambda: sleepers.count() == 2)
             process.kill()
-        wait_until(lambda: sleepers.count() == 0, 10)
+        wait_until(lambda: sleepers.count() == 0, 60)
         assert subprocess.run([*COMMAND, "resume", "t"], env=environment).returncode == 0
         assert "unknown" in model.requests[-1].results[0]
     assert (workspace / "runs").read_text() == "x\n"

@@ -234,7 +234,7 @@ def test_a_home_that_cannot_be_written_ends_with_one_sentence(chat, model, tmp_p
     (tmp_path / "file").touch()
     monkeypatch.setenv("SWARMDESK_HOME", str(tmp_path / "file" / "home"))
     with chat() as terminal:
-        assert terminal.ended() in (1, 2)
+        assert terminal.ended() == 2
     assert "SWARMDESK_HOME" in terminal.text and "Unexpected" not in terminal.text
 
 

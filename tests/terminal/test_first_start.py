@@ -116,7 +116,7 @@ def test_an_embedded_model_that_cannot_start_is_not_saved(chat, home):
         terminal.answer(WHICH, "3\r")
         terminal.expect("✗")
         terminal.answer(WHICH, ESC)
-        terminal.ended()
+        assert terminal.ended() == 0
     assert not (home / ".env").exists()
 
 
