@@ -8,17 +8,15 @@ import shutil
 import statistics
 import subprocess
 import tempfile
-import threading
 import time
 from functools import partial
 from pathlib import Path
 
-import psutil
 import xlsxwriter
 
 from swarmdesk import Desk
 
-MB = 1024 * 1024
+from benchmarks.measuring import added_megabytes
 
 
 def call(desk, name, **arguments):
@@ -29,31 +27,13 @@ def call(desk, name, **arguments):
     return turn.result().text, finished.seconds
 
 
-def added_memory(work):
-    process, done = psutil.Process(), threading.Event()
-    readings = [process.memory_info().rss]
-
-    def watch():
-        while not done.wait(0.001):
-            readings.append(process.memory_info().rss)
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
-        result = work()
-    finally:
-        done.set()
-        watcher.join()
-    return result, (max(readings) - readings[0]) / MB
-
-
 def huge_log(desk, workspace):
     with (workspace / "big.log").open("wb") as log:
         for _ in range(200):
             log.write((b"x" * 127 + b"\n") * 8192)
     for where, offset in (("start", 1), ("end", 200 * 8192 - 4)):
         read = partial(call, desk, "ReadFile", file_path="big.log", offset=offset, limit=5)
-        (text, seconds), added = added_memory(read)
+        (text, seconds), added = added_megabytes(read)
         assert text.startswith(f"{offset}\t")
         print(f"Five lines at the {where} of 200 MB: +{added:.1f} MB (limit 30), {seconds:.2f} s")
     (workspace / "big.log").unlink()

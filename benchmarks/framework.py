@@ -21,9 +21,11 @@ from swarmdesk.core.settings import load_settings
 from swarmdesk.store.journal import Journal
 from swarmdesk.store.records import RunRecord, StepRecord
 from swarmdesk.store.store import Store
-from swarmdesk.testing import ComposioStandIn, ScriptedModel, call
+from swarmdesk.testing import ComposioStandIn, ScriptedModel, SeenRequest, call
 
-OURS = [sys.executable, "-P", "-m", "swarmdesk"]
+from benchmarks.measuring import isolate, seconds
+from tests.support import COMMAND
+
 STOCK = [sys.executable, "-P", str(Path(__file__).with_name("stock_agent.py"))]
 TIMED_STEPS = 5
 CALLS_PER_FILLING_STEP = 50
@@ -46,20 +48,15 @@ class Trial:
     gaps: list
     """Seconds from each request to the next."""
     memory: int
-    first_request: dict
+    first_request: SeenRequest
 
 
 class Bench:
     def __init__(self, folder):
         self.folder = folder
+        isolate(folder)
         self.environment = {
-            **{
-                k: v
-                for k, v in os.environ.items()
-                if not k.startswith(("SWARMDESK_", "OPENAI_", "COMPOSIO_"))
-            },
-            "SWARMDESK_HOME": str(folder / "home"),
-            "SWARMDESK_WORKSPACE": str(folder / "workspace"),
+            **os.environ,
             "SWARMDESK_MAX_RUN_COST": "1000",
             "SWARMDESK_MAX_DAY_COST": "1000",
             "DEFAULT_MODEL": "gpt-5.5",
@@ -92,25 +89,23 @@ class Bench:
         return usage
 
     def seconds(self, *words):
-        began = time.perf_counter()
-        self.finish([*OURS, *words])
-        return time.perf_counter() - began
+        return seconds(lambda: self.finish([*COMMAND, *words]))
 
     def seconds_to_prompt(self):
         with ScriptedModel() as model:
             environment = self.environment | model.environment() | {"TERM": "xterm-256color"}
             began = time.perf_counter()
-            chat = pexpect.spawn(OURS[0], OURS[1:], cwd=self.folder, env=environment)
+            chat = pexpect.spawn(COMMAND[0], COMMAND[1:], cwd=self.folder, env=environment)
             chat.expect_exact("\x1b[?2004h")  # The prompt turns on bracketed paste.
             taken = time.perf_counter() - began
             chat.close(force=True)
         return taken
 
     def agency(self, name, files):
-        self.finish([*OURS, "init", name])
+        self.finish([*COMMAND, "init", name])
         for file, source in files.items():
             (self.folder / name / "virtual_assistant" / "tools" / file).write_text(source)
-        return [*OURS, "run", "Go", "--agency", name]
+        return [*COMMAND, "run", "Go", "--agency", name]
 
 
 def prompt_sizes(bench):
@@ -118,7 +113,7 @@ def prompt_sizes(bench):
     many = bench.agency("many", {f"tool_{n}.py": template.format(n=n) for n in range(1000)})
     with ComposioStandIn() as composio:
         for label, command, target in (
-            ("First request", [*OURS, "run", "Go"], 16_000),
+            ("First request", [*COMMAND, "run", "Go"], 16_000),
             ("With 1,000 more tools", many, 18_000),
         ):
             request = bench.turn(command, api="chat", **composio.environment()).first_request
@@ -128,7 +123,7 @@ def prompt_sizes(bench):
 
 def one_round(bench, slow_agency):
     """Yield each measure's name, target, and the two amounts whose ratio it is."""
-    run = [*OURS, "run", "Go"]
+    run = [*COMMAND, "run", "Go"]
     ours, stock = (bench.turn(command, [call("GetCurrentTime")]) for command in (run, STOCK))
     yield "Command to first request", 1.4, ours.start, stock.start
     yield "Peak memory of a simple turn", 1.6, ours.memory, stock.memory
@@ -192,14 +187,6 @@ def filled_store(folder, threads):
 
 
 def home_round(small, large):
-    def seconds(action):
-        times = []
-        for _ in range(100):
-            began = time.perf_counter()
-            action()
-            times.append(time.perf_counter() - began)
-        return statistics.median(times)
-
     def opening(store):
         return lambda: (
             store.thread("thread-7"),
@@ -207,13 +194,11 @@ def home_round(small, large):
             store.results("thread-7"),
         )
 
-    yield "Listing threads, ten times the home", 1, seconds(large.threads), seconds(small.threads)
-    yield (
-        "Opening a thread, ten times the home",
-        1,
-        seconds(opening(large)),
-        seconds(opening(small)),
-    )
+    for label, actions in (
+        ("Listing threads", (large.threads, small.threads)),
+        ("Opening a thread", (opening(large), opening(small))),
+    ):
+        yield f"{label}, ten times the home", 1, *(seconds(each, 100) for each in actions)
 
 
 def main():

@@ -8,14 +8,15 @@ import time
 from swarmdesk import Desk
 from swarmdesk.testing import ScriptedModel, Slow, call
 
+from benchmarks.measuring import isolate
 from tests.research.support import Site, altered, cite, f1, public_articles, true_quotes
-from tests.support import ROOT
+from tests.support import PUBLIC_DATA
 
 ROUNDS = 3
 MODEL_SECONDS = 1.0
 
 
-def seconds_for(count: int, desk: Desk, site: Site) -> float:
+def seconds_for(count, desk, site):
     """The time of the research call alone, in which each question fetches a page and cites it."""
     questions = [site.article(f"/{time.monotonic_ns()}-{number}") for number in range(count)]
 
@@ -33,7 +34,7 @@ def seconds_for(count: int, desk: Desk, site: Site) -> float:
     return result.seconds
 
 
-def parallel_work(desk: Desk, site: Site) -> None:
+def parallel_work(desk, site):
     seconds_for(1, desk, site)  # The first fetch imports the extractor.
     rounds = [[seconds_for(count, desk, site) for count in (1, 5)] for _ in range(ROUNDS)]
     one, five = map(statistics.median, zip(*rounds, strict=True))
@@ -42,8 +43,8 @@ def parallel_work(desk: Desk, site: Site) -> None:
     )
 
 
-def articles(desk: Desk, site: Site) -> None:
-    folder = ROOT.parent / "shared" / "data" / "articles"
+def articles(desk, site):
+    folder = PUBLIC_DATA / "articles"
     if not folder.exists():
         print("The public articles are not beside the checkout.")
         return
@@ -68,14 +69,11 @@ def articles(desk: Desk, site: Site) -> None:
         print(f"{kind} quotes that pass: {passed} of {len(found)}.")
 
 
-def main() -> None:
+def main():
     with tempfile.TemporaryDirectory() as folder, Site() as site:
+        isolate(folder)
         os.environ.update(
-            SWARMDESK_HOME=f"{folder}/home",
-            SWARMDESK_WORKSPACE=f"{folder}/workspace",
-            SWARMDESK_ALLOW_HOSTS="127.0.0.1",
-            SWARMDESK_DATABASE_URL="",
-            DEFAULT_MODEL="gpt-5.5",
+            SWARMDESK_ALLOW_HOSTS="127.0.0.1", SWARMDESK_DATABASE_URL="", DEFAULT_MODEL="gpt-5.5"
         )
         with Desk() as desk:
             parallel_work(desk, site)

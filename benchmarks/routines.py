@@ -17,6 +17,7 @@ from swarmdesk import Desk
 from swarmdesk.routines.service import Routines
 from swarmdesk.testing import ComposioStandIn, ScriptedModel, Slow
 
+from benchmarks.measuring import isolate
 from tests.routines.fleet import Fleet, poll, prove
 from tests.store.postgres import Postgres
 
@@ -30,13 +31,8 @@ def empty_home(database):
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         model = stack.enter_context(ScriptedModel())
-        for name in list(os.environ):
-            if name.startswith(("SWARMDESK_", "OPENAI_", "COMPOSIO_", "DEFAULT_MODEL")):
-                del os.environ[name]
+        isolate(folder)
         os.environ.update(model.environment())
-        os.environ.update(
-            SWARMDESK_HOME=str(folder / "home"), SWARMDESK_WORKSPACE=str(folder / "work")
-        )
         if database == "postgresql":
             os.environ["SWARMDESK_DATABASE_URL"] = stack.enter_context(Postgres()).new_url()
         stack.enter_context(contextlib.chdir(folder))

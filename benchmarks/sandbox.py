@@ -1,17 +1,14 @@
 """What running code costs: memory under a flood of output, and time around a command."""
 
 import os
-import statistics
 import subprocess
 import tempfile
-import threading
-import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-import psutil
-
 from swarmdesk import Desk
+
+from benchmarks.measuring import added_megabytes, seconds
 
 GIGABYTE = 1 << 30
 LIMIT_MB = 50
@@ -20,39 +17,11 @@ FLOOD = f"yes 'a line of a very long log' | head -c {GIGABYTE}"
 PYTHON_FLOOD = "for _ in range(1024): print('x' * (1 << 20))"
 
 
-def added_megabytes(work: Callable[[], object]) -> tuple[float, float]:
-    """The most that our own memory grew during `work`, and the seconds that it took."""
-    process, done = psutil.Process(), threading.Event()
-    samples = [process.memory_info().rss]
-
-    def sample() -> None:
-        while not done.wait(0.005):
-            samples.append(process.memory_info().rss)
-
-    sampler = threading.Thread(target=sample)
-    sampler.start()
-    try:
-        taken = seconds(work)
-    finally:
-        done.set()
-        sampler.join()
-    return (max(samples) - samples[0]) / 1e6, taken
-
-
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
-
-
-def main(folder: Path) -> None:
+def main(folder):
     workspace = folder / "workspace"
     with Desk(workspace=workspace, overrides={"SWARMDESK_HOME": str(folder / "home")}) as desk:
 
-        def run(tool: str, **arguments: str) -> str:
+        def run(tool, **arguments):
             ending = desk.run_tool(tool, arguments).result()
             if ending.status != "done":
                 raise SystemExit(f"{tool} failed: {ending.error}")
@@ -64,7 +33,7 @@ def main(folder: Path) -> None:
             ("RunShell", lambda: run("RunShell", command=FLOOD)),
             ("RunPython", lambda: run("RunPython", code=PYTHON_FLOOD)),
         ):
-            added, taken = added_megabytes(work)
+            taken, added = added_megabytes(partial(seconds, work))
             print(
                 f"{name} printing 1 GB: adds {added:.1f} MB ({added / LIMIT_MB:.2f} of the "
                 f"{LIMIT_MB} MB limit), in {taken / bare:.1f} times the time of a pipe to cat"

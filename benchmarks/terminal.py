@@ -12,19 +12,21 @@ import pexpect
 from swarmdesk.core.framework import quieten
 from swarmdesk.testing import ScriptedModel
 
+from benchmarks.measuring import isolate, seconds
+from tests.support import COMMAND
+
 ROUNDS = 5
 
 
 def import_seconds(environment):
-    began = time.perf_counter()
-    subprocess.run([sys.executable, "-c", "import agency_swarm"], env=environment, check=True)
-    return time.perf_counter() - began
+    command = [sys.executable, "-c", "import agency_swarm"]
+    return seconds(lambda: subprocess.run(command, env=environment, check=True))
 
 
 def chat_seconds(environment, folder):
     """To the prompt, and then for one key to be echoed while the framework loads."""
     began = time.perf_counter()
-    child = pexpect.spawn(sys.executable, ["-P", "-m", "swarmdesk"], env=environment, cwd=folder)
+    child = pexpect.spawn(COMMAND[0], COMMAND[1:], env=environment, cwd=folder)
     child.delaybeforesend = None
     try:
         child.expect_exact("Ask for anything")
@@ -37,10 +39,10 @@ def chat_seconds(environment, folder):
 
 
 def main():
-    quieten()  # Else the bare import may fetch a price list.
     with ScriptedModel() as model, tempfile.TemporaryDirectory() as folder:
-        places = {"SWARMDESK_HOME": f"{folder}/home", "SWARMDESK_WORKSPACE": f"{folder}/workspace"}
-        environment = {**os.environ, **model.environment(), **places, "TERM": "xterm-256color"}
+        isolate(folder)
+        quieten()  # Else the bare import may fetch a price list.
+        environment = {**os.environ, **model.environment(), "TERM": "xterm-256color"}
         rounds = [
             (import_seconds(environment), *chat_seconds(environment, folder)) for _ in range(ROUNDS)
         ]

@@ -20,7 +20,8 @@ from swarmdesk.tools import embeddings
 from swarmdesk.tools.functions import from_function
 from swarmdesk.tools.search import MODEL, Index, words_of
 
-ROOT = Path(__file__).resolve().parents[1]
+from tests.support import PUBLIC_DATA, ROOT
+
 HOME = ROOT / ".cache" / "tool-search"
 AGENCY = """
 from swarmdesk import Agency, Agent, tool
@@ -34,7 +35,7 @@ agency = Agency(agent(500), agent(5000))
 """
 
 
-def read_bfcl(folder: Path) -> list[dict]:
+def read_bfcl(folder):
     """Each case's `id`, `request`, `function` list and `gold` call."""
     cases = []
     for file in sorted(folder.glob("*.json")):
@@ -46,22 +47,22 @@ def read_bfcl(folder: Path) -> list[dict]:
     return cases
 
 
-def pooled(cases: list[dict]) -> list[dict]:
+def pooled(cases):
     by_name = {}
     for function in (function for case in cases for function in case["function"]):
         by_name.setdefault(function["name"], function)
     return list(by_name.values())
 
 
-def recall(index: Index, cases: list[dict]) -> float:
+def recall(index, cases):
     found = ({tool.name for tool in index.search(case["request"], 5)} for case in cases)
     return statistics.mean(bool(n & c["gold"].keys()) for n, c in zip(found, cases, strict=True))
 
 
-def report_recall(cases: list[dict]) -> None:
+def report_recall(cases):
     tools = {f["name"]: from_function(swarmdesk.tool(lambda **_: 0, **f)) for f in pooled(cases)}
 
-    def shared_words(case: dict) -> int:
+    def shared_words(case):
         gold = tools[next(iter(case["gold"]))]
         return len(words_of(case["request"]).keys() & words_of(f"{gold.name} {gold.description}"))
 
@@ -75,7 +76,7 @@ def report_recall(cases: list[dict]) -> None:
         index.add_meaning(embeddings.load(MODEL, print), lambda _left: None)
 
 
-def report_scaling(cases: list[dict]) -> None:
+def report_scaling(cases):
     """Whole SearchTools calls, as the journal times them, taking turns between the two sizes."""
     functions = pooled(cases)
     copies = [f | {"name": f"{f['name']}_v{n}"} for n in range(10) for f in functions]
@@ -106,7 +107,7 @@ def report_scaling(cases: list[dict]) -> None:
 
 if __name__ == "__main__":
     began = time.monotonic()
-    bfcl = read_bfcl(Path(sys.argv[1]) if sys.argv[1:] else ROOT.parent / "shared/data/bfcl")
+    bfcl = read_bfcl(Path(sys.argv[1]) if sys.argv[1:] else PUBLIC_DATA / "bfcl")
     if not bfcl:
         sys.exit("Name the folder of BFCL's files, which holds possible_answer/.")
     report_recall(bfcl)

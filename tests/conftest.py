@@ -13,7 +13,7 @@ from swarmdesk.testing import ComposioStandIn, Office, ScriptedModel
 from swarmdesk.tools import mcp_client
 
 from tests.store.postgres import Postgres, programs
-from tests.support import Agency, CommandResult, point_at
+from tests.support import Agency, CommandResult, is_setting, point_at
 from tests.tools.support import SmallAgency
 
 settings.register_profile(
@@ -26,11 +26,8 @@ framework.prepare()
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     before = dict(os.environ)
-    for name in before:
-        if name.startswith(
-            ("SWARMDESK_", "OPENAI_", "COMPOSIO_", "DEFAULT_MODEL")
-        ) or name.endswith("_API_KEY"):
-            monkeypatch.delenv(name)
+    for name in filter(is_setting, before):
+        monkeypatch.delenv(name)
     monkeypatch.setenv("SWARMDESK_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("SWARMDESK_WORKSPACE", str(tmp_path / "workspace"))
     monkeypatch.setenv("SWARMDESK_TIMEZONE", "Europe/Lisbon")

@@ -73,6 +73,12 @@ def swarmdesk(*words, stdin=""):
     return CommandResult(done.returncode, done.stdout, done.stderr)
 
 
+def is_setting(name):
+    """Whether a variable of the environment could change what Swarmdesk does or reaches."""
+    prefixes = ("SWARMDESK_", "OPENAI_", "COMPOSIO_", "DEFAULT_MODEL")
+    return name.startswith(prefixes) or name.endswith("_API_KEY")
+
+
 def point_at(stand_in, monkeypatch):
     for name, value in stand_in.environment().items():
         monkeypatch.setenv(name, value)
