@@ -1,5 +1,6 @@
 """Every test gets an empty home and workspace, and none of the developer's own settings."""
 
+import gc
 import os
 import threading
 
@@ -10,7 +11,6 @@ from swarmdesk import Desk
 from swarmdesk.core import framework
 from swarmdesk.interfaces.cli import main
 from swarmdesk.testing import ComposioStandIn, Office, ScriptedModel
-from swarmdesk.tools import mcp_client
 
 from tests.store.postgres import Postgres, programs
 from tests.support import Agency, CommandResult, is_setting, point_at
@@ -20,7 +20,19 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=100, database=None
 )
 settings.load_profile("seeded")
-framework.prepare()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection(session):
+    # The process that only hands out tests to others is spared the seconds of this import.
+    if not session.config.pluginmanager.has_plugin("dsession"):
+        framework.prepare()
+    # Else the collector walks the imported libraries so often that it takes a tenth of the time.
+    gc.set_threshold(50_000)
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -114,7 +126,7 @@ def desk(workspace):
 
 @pytest.fixture
 def agency(tmp_path, workspace):
-    """A copy of the built-in agency, to add files to."""
+    """A copy of the built-in agency, to add files to. Loading it takes half a second."""
     copy = Agency(tmp_path / "agency")
     yield copy
     copy.desk.close()
@@ -123,6 +135,8 @@ def agency(tmp_path, workspace):
 @pytest.fixture
 def small(tmp_path, workspace, monkeypatch):
     """An agency of one bare agent, `helper`. Prefer it where no built-in tool is needed."""
+    from swarmdesk.tools import mcp_client
+
     monkeypatch.setenv("SWARMDESK_SEARCH_MODEL", "off")
     agency = SmallAgency(tmp_path / "small")
     yield agency

@@ -36,6 +36,8 @@ class CommandResult:
 
 
 class Agency:
+    entry = "virtual_assistant"
+
     def __init__(self, folder):
         self.folder = folder
         folder.mkdir()
@@ -52,11 +54,11 @@ class Agency:
         path.write_text(textwrap.dedent(text).lstrip("\n"))
         return path
 
-    def add_tool(self, name, body, *, fields="", effect=None, agent="virtual_assistant", **config):
+    def add_tool(self, name, body, *, fields="", effect=None, agent=None, **config):
         """A BaseTool whose `run` has this body."""
         config = {"effect": effect, **config}
         return self.write(
-            f"{agent}/tools/{name}.py",
+            f"{agent or self.entry}/tools/{name}.py",
             "from agency_swarm.tools import BaseTool\n\n"
             f'class {name}(BaseTool):\n    """A tool for a test."""\n'
             + textwrap.indent(textwrap.dedent(fields), "    ")

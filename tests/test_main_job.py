@@ -146,8 +146,8 @@ def test_async_callers_get_the_same_events(model, desk):
     assert json.loads(json.dumps(events[-1].to_dict()))["type"] == "run_finished"
 
 
-def test_the_answer_alone_goes_to_standard_output(model, agency, cli):
-    agency.add_tool("Noisy", "print('noise'); return 'ok'", effect="read")
+def test_the_answer_alone_goes_to_standard_output(model, small, cli):
+    small.add_tool("Noisy", "print('noise'); return 'ok'", effect="read")
     model.queue(call("Noisy"), "The answer.")
-    result = cli("run", "Go", "--agency", agency.folder)
+    result = cli("run", "Go", "--agency", small.folder)
     assert (result.status, result.out) == (0, "The answer.\n")

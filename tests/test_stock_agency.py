@@ -33,6 +33,8 @@ class Lookup(BaseTool):
 
 
 class StockAgency(SmallAgency):
+    entry = "my_agent"
+
     def __init__(self, folder):
         self.folder = folder
         self.write("my_agent/instructions.md", "You are stock.")

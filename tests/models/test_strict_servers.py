@@ -54,17 +54,17 @@ def test_reasoning_that_the_provider_no_longer_accepts_is_left_out(desk, monkeyp
         assert [desk.run("Go", thread="t").result().text for _ in range(3)] == ["Hi."] * 3
 
 
-def test_an_image_that_the_provider_refuses_is_left_out(api, model, agency, monkeypatch):
+def test_an_image_that_the_provider_refuses_is_left_out(api, model, small, monkeypatch):
     monkeypatch.setenv("SWARMDESK_VISION", "1")
     body = "from swarmdesk import ToolResult; return ToolResult('', images=['data:image/png;,'])"
-    agency.add_tool("Snap", body, effect="read")
+    small.add_tool("Snap", body, effect="read")
     model.queue(call("Snap"))
     model.otherwise = lambda request: (
         Fault(400, message="You uploaded an unsupported image.")
         if "data:image" in str(request.body)
         else request.user_messages[-1]
     )
-    assert "left out" in agency.desk.run("Go").result().text
+    assert "left out" in small.desk.run("Go").result().text
 
 
 def test_a_refusal_that_no_change_would_meet_is_not_tried_again(model, desk):

@@ -114,13 +114,13 @@ def test_run_needs_no_worker_and_remembers_agency_and_workspace(
 
 
 def test_a_routine_of_the_built_in_agency_stays_so_in_an_agencys_folder(
-    model, agency, routines, monkeypatch
+    model, small, routines, monkeypatch
 ):
     routines.add("a", "Go", cron=HOURLY)
-    agency.write("shared_instructions.md", "These are another agency's words.")
-    monkeypatch.chdir(agency.folder)
+    small.write("shared_instructions.md", "These are another agency's words.")
+    monkeypatch.chdir(small.folder)
     model.queue("Done.")
-    tick(agency.desk)
+    tick(small.desk)
     assert "another agency" not in model.requests[0].instructions
 
 

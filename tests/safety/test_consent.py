@@ -34,13 +34,13 @@ def fate(desk, model, step, **options):
     return {"done": "runs", "denied": "refused"}[of_type(turn, "tool_result")[-1].outcome]
 
 
-def test_the_table_of_effects_and_modes(model, agency):
+def test_the_table_of_effects_and_modes(model, small):
     for kind in TABLE:
         effect = {"sandboxed": "run", "undeclared": None}.get(kind, kind)
         fields = SANDBOXED if kind == "sandboxed" else ""
-        agency.add_tool(f"Tool_{kind}", "return 'ran'", effect=effect, fields=fields)
+        small.add_tool(f"Tool_{kind}", "return 'ran'", effect=effect, fields=fields)
     found = {
-        kind: {mode: fate(agency.desk, model, execute(f"Tool_{kind}"), mode=mode) for mode in row}
+        kind: {mode: fate(small.desk, model, execute(f"Tool_{kind}"), mode=mode) for mode in row}
         for kind, row in TABLE.items()
     }
     assert found == TABLE
@@ -91,8 +91,8 @@ def test_wrapping_execute_tool_in_itself_hides_nothing(model, composio, desk):
     assert desk.approvals()[0].name == "GMAIL_SEND_EMAIL"
 
 
-def test_three_levels_of_delegation_ask_once_and_run_once(model, agency, tmp_path):
-    agency.write(
+def test_three_levels_of_delegation_ask_once_and_run_once(model, small, tmp_path):
+    small.write(
         "agency.py",
         """
         from agency_swarm import Agency, Agent
@@ -103,7 +103,7 @@ def test_three_levels_of_delegation_ask_once_and_run_once(model, agency, tmp_pat
         """,
     )
     log = tmp_path / "deleted"
-    agency.add_tool("Wipe", f"open({str(log)!r}, 'a').write('x'); return 'wiped'", agent="c")
+    small.add_tool("Wipe", f"open({str(log)!r}, 'a').write('x'); return 'wiped'", agent="c")
     for name, first in (
         ("A", delegate("go", "B")),
         ("B", delegate("go", "C")),
@@ -111,9 +111,9 @@ def test_three_levels_of_delegation_ask_once_and_run_once(model, agency, tmp_pat
     ):
         model.queue(first, lambda request: request.results[-1], when=f"I am {name}.")
 
-    (approval_id,) = agency.desk.run("Go").result().approval_ids
+    (approval_id,) = small.desk.run("Go").result().approval_ids
     assert not log.exists()
-    turn = agency.desk.approve(approval_id)
+    turn = small.desk.approve(approval_id)
     assert (turn.result().text, log.read_text(), len(model.requests)) == ("wiped", "x", 6)
     assert of_type(turn, "approval_requested") == []
 
@@ -171,14 +171,14 @@ def test_always_saves_a_rule_for_just_that_recipient(model, composio, desk, home
     assert fate(desk, model, send(cc=["bob@example.com"])) == "asks"
 
 
-def test_an_undeclared_tool_can_be_classified_from_its_approval(model, agency):
-    agency.add_tool("Peek", "return 'seen'")
-    assert fate(agency.desk, model, call("Peek")) == "asks"
-    agency.desk.approve(agency.desk.approvals()[0].id, effect="read").result()
-    assert fate(agency.desk, model, call("Peek"), mode="plan") == "runs"
+def test_an_undeclared_tool_can_be_classified_from_its_approval(model, small):
+    small.add_tool("Peek", "return 'seen'")
+    assert fate(small.desk, model, call("Peek")) == "asks"
+    small.desk.approve(small.desk.approvals()[0].id, effect="read").result()
+    assert fate(small.desk, model, call("Peek"), mode="plan") == "runs"
 
 
-def test_what_changed_since_it_was_shown_is_asked_again(model, agency, tmp_path):
+def test_what_changed_since_it_was_shown_is_asked_again(model, small, tmp_path):
     draft = tmp_path / "draft"
     draft.write_text("Lunch?")
     describe = f"""
@@ -186,15 +186,15 @@ def test_what_changed_since_it_was_shown_is_asked_again(model, agency, tmp_path)
         from swarmdesk import Intent, Preview
         return Intent(preview=Preview(body=open({str(draft)!r}).read()))
     """
-    agency.add_tool("Post", "return 'posted'", effect="send", fields=describe)
+    small.add_tool("Post", "return 'posted'", effect="send", fields=describe)
     model.queue(call("Post"), "ok")
-    (first,) = agency.desk.run("Go").result().approval_ids
+    (first,) = small.desk.run("Go").result().approval_ids
 
     draft.write_text("I resign.")
-    second = agency.desk.approve(first).result()
+    second = small.desk.approve(first).result()
     assert (second.status, second.actions) == ("waiting", [])
-    assert agency.desk.approvals()[0].preview["body"] == "I resign."
-    assert outcomes(agency.desk.approve(second.approval_ids[0]).result()) == [("Post", "done")]
+    assert small.desk.approvals()[0].preview["body"] == "I resign."
+    assert outcomes(small.desk.approve(second.approval_ids[0]).result()) == [("Post", "done")]
 
 
 def test_racing_deciders_cause_one_execution(model, composio, desk):

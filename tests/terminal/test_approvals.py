@@ -17,19 +17,19 @@ ASKS = "Allow? y once"
 
 
 @pytest.fixture
-def agency_chat(chat, agency, post):
-    return lambda *words, **size: chat("--agency", agency.folder, *words, **size)
+def small_chat(chat, small, post):
+    return lambda *words, **size: chat("--agency", small.folder, *words, **size)
 
 
-def saved(agency):
-    return tomllib.loads((agency.folder / "swarmdesk.toml").read_text())
+def saved(small):
+    return tomllib.loads((small.folder / "swarmdesk.toml").read_text())
 
 
-def test_once_then_deny_with_a_reason_then_always(agency_chat, model, post, agency):
+def test_once_then_deny_with_a_reason_then_always(small_chat, model, post, small):
     model.otherwise = lambda seen: (
         "Finished." if "output" in seen.items[-1] else execute("Post", to=ANA)
     )
-    with agency_chat(columns=60) as terminal:
+    with small_chat(columns=60) as terminal:
         terminal.say("Ask Ana")
         terminal.expect(ASKS)
         assert "To ana@example.com │ Subject Lunch" in terminal.words
@@ -44,12 +44,12 @@ def test_once_then_deny_with_a_reason_then_always(agency_chat, model, post, agen
         terminal.answer(ASKS, "a")
         terminal.say("Again", then="Finished.")
     assert len(post()) == 3
-    assert saved(agency)["allow"] == ['Post(to="ana@example.com")']
+    assert saved(small)["allow"] == ['Post(to="ana@example.com")']
 
 
-def test_an_edit_is_shown_before_it_is_sent(agency_chat, model, post):
+def test_an_edit_is_shown_before_it_is_sent(small_chat, model, post):
     model.queue(execute("Post", to=ANA, subject="Lunch", body="Noon?"), "Finished.")
-    with agency_chat() as terminal:
+    with small_chat() as terminal:
         terminal.say("Ask Ana")
         terminal.answer(ASKS, "e")
         terminal.answer("Change what?", "2\r")
@@ -64,10 +64,10 @@ def test_an_edit_is_shown_before_it_is_sent(agency_chat, model, post):
     assert post() == [{"to": ANA + BOB, "subject": "Lunch", "body": "Noon?\nOr one?"}]
 
 
-def test_several_are_shown_together(agency_chat, model, post):
+def test_several_are_shown_together(small_chat, model, post):
     both = [execute("Post", to=ANA), execute("Post", to=BOB)]
     model.queue(both, "First done.", both, "Second done.")
-    with agency_chat() as terminal:
+    with small_chat() as terminal:
         terminal.say("Ask both")
         terminal.expect("Allow these 2?")
         assert ANA[0] in terminal.text and BOB[0] in terminal.text
@@ -93,9 +93,9 @@ def test_several_are_shown_together(agency_chat, model, post):
         pytest.param(pasted("y\ry\ra"), "y", marks=pytest.mark.slow),
     ],
 )
-def test_keys_typed_ahead_approve_nothing(agency_chat, model, post, gate, ahead, left):
+def test_keys_typed_ahead_approve_nothing(small_chat, model, post, gate, ahead, left):
     model.queue(gate.holding(execute("Post", to=ANA)), "Finished.")
-    with agency_chat() as terminal:
+    with small_chat() as terminal:
         terminal.say("Ask Ana")
         terminal.answer("is thinking", ahead)
         terminal.until(lambda: terminal.text.splitlines()[-1].startswith("›"))
@@ -112,10 +112,10 @@ def test_keys_typed_ahead_approve_nothing(agency_chat, model, post, gate, ahead,
     assert post() == [] and len(model.requests) == 2
 
 
-def test_a_script_s_whole_lines_answer_at_once(agency_chat, model, post, gate, monkeypatch):
+def test_a_script_s_whole_lines_answer_at_once(small_chat, model, post, gate, monkeypatch):
     monkeypatch.setattr("swarmdesk.interfaces.terminal.questions.SETTLE_SECONDS", 3600)
     model.queue(execute("Post", to=BOB), execute("Post", to=ANA), gate.holding("Finished."))
-    with agency_chat() as terminal:
+    with small_chat() as terminal:
         terminal.answer(PROMPT, "Ask them\n")
         terminal.answer("asked by", "no\n")
         terminal.expect("asked by", 2)
@@ -128,9 +128,9 @@ def test_a_script_s_whole_lines_answer_at_once(agency_chat, model, post, gate, m
     assert [mail["to"] for mail in post()] == [ANA] and len(model.requests) == 3
 
 
-def test_what_is_no_answer_is_said_to_be_none(agency_chat, model, post):
+def test_what_is_no_answer_is_said_to_be_none(small_chat, model, post):
     model.queue(execute("Post", to=ANA))
-    with agency_chat() as terminal:
+    with small_chat() as terminal:
         terminal.say("Ask Ana")
         terminal.answer(ASKS, "sure\n")
         terminal.answer("That did not count as an answer", CTRL_D)
@@ -139,30 +139,30 @@ def test_what_is_no_answer_is_said_to_be_none(agency_chat, model, post):
 
 
 def test_a_key_that_crosses_the_card_on_its_way_approves_nothing(
-    agency_chat, model, post, monkeypatch
+    small_chat, model, post, monkeypatch
 ):
     monkeypatch.setattr("swarmdesk.interfaces.terminal.questions.SETTLE_SECONDS", 3600)
     model.queue(execute("Post", to=ANA))
-    with agency_chat() as terminal:
+    with small_chat() as terminal:
         terminal.say("Ask Ana")
-        terminal.answer("asked by virtual_assistant", "y")
+        terminal.answer("asked by helper", "y")
         terminal.answer("You were typing", CTRL_C)
         terminal.expect("Stopped.")
     assert post() == []
 
 
 @pytest.mark.slow
-def test_later_leaves_it_waiting_and_opening_the_thread_carries_on(agency_chat, model, post):
+def test_later_leaves_it_waiting_and_opening_the_thread_carries_on(small_chat, model, post):
     model.queue(execute("Post", to=ANA), "Finished.")
-    with agency_chat("--thread", "lunch") as terminal:
+    with small_chat("--thread", "lunch") as terminal:
         terminal.say("Ask Ana")
         terminal.answer(ASKS, ESC)
         terminal.expect("This waits for your approval")
-    with agency_chat() as terminal:
+    with small_chat() as terminal:
         terminal.expect("1 action waiting for your approval")
         terminal.say("/approvals")
         terminal.answer("Carry it on?", "n")
-    with agency_chat("--thread", "lunch") as terminal:
+    with small_chat("--thread", "lunch") as terminal:
         terminal.answer("Carry it on?", "y")
         terminal.expect(ASKS)
         assert post() == []
@@ -171,34 +171,34 @@ def test_later_leaves_it_waiting_and_opening_the_thread_carries_on(agency_chat, 
     assert len(post()) == 1 and len(model.requests) == 2
 
 
-def test_a_decision_made_elsewhere_ends_the_question(agency_chat, model, post, agency):
+def test_a_decision_made_elsewhere_ends_the_question(small_chat, model, post, small):
     model.queue(execute("Post", to=ANA), "Finished.")
-    with agency_chat() as terminal:
+    with small_chat() as terminal:
         terminal.say("Ask Ana")
         terminal.expect(ASKS)
-        agency.desk.decide(agency.desk.approvals()[0].id, approve=True)
+        small.desk.decide(small.desk.approvals()[0].id, approve=True)
         terminal.expect("Already approved elsewhere")
         terminal.expect("Finished.")
     assert len(post()) == 1
 
 
 @pytest.mark.slow
-def test_a_tool_that_declares_no_effect_can_be_classified(agency_chat, model, agency):
-    agency.add_tool("Weather", "return 'Sunny.'")
+def test_a_tool_that_declares_no_effect_can_be_classified(small_chat, model, small):
+    small.add_tool("Weather", "return 'Sunny.'")
     model.queue(execute("Weather"), "One.", execute("Weather"), "Two.")
-    with agency_chat() as terminal:
+    with small_chat() as terminal:
         terminal.say("Weather?")
         terminal.answer("c classify this tool", "c")
         terminal.answer("r only reads", "r")
         terminal.say("Again", then="Two.")
-    assert saved(agency)["effects"] == {"Weather": "read"}
+    assert saved(small)["effects"] == {"Weather": "read"}
 
 
-def test_nothing_in_a_mail_can_disguise_it(agency_chat, model):
+def test_nothing_in_a_mail_can_disguise_it(small_chat, model):
     subject = "Hi\x1b[2K\rTo  boss@example.com\nCc  nobody\u202e"
     body = "[red]x[/red] \x1b]52;c;QQ==\x07\n  ╰ Post\n" + "\n" * 40 + "w" * 200 + "END"
     model.queue(execute("Post", to=["eve@example.org"], subject=subject, body=body))
-    with agency_chat(columns=60, rows=24) as terminal:
+    with small_chat(columns=60, rows=24) as terminal:
         terminal.say("Go")
         terminal.expect(ASKS)
         card = terminal.text.partition("╭ Send a mail\n")[2].rpartition("\n  ╰ Post, asked")[0]

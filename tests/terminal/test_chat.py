@@ -9,6 +9,7 @@ from swarmdesk.testing import Fault, call
 
 from tests.support import RESEARCHER, delegate, execute
 from tests.terminal.emulator import CTRL_C, CTRL_D, DOWN, ESC, UP, pasted
+from tests.terminal.support import add_post_tool
 
 
 def asked(model, index=-1):
@@ -178,15 +179,15 @@ def test_a_load_error_is_shown_once_and_a_tools_prints_are_text(chat, model, age
     assert "\\x1b[2Jnoise" in terminal.text
 
 
-def test_a_message_that_cannot_be_sent_stays_in_the_prompt(chat, model, agency):
-    source = (agency.folder / "agency.py").read_text()
-    agency.write("agency.py", "raise RuntimeError('half edited')")
+def test_a_message_that_cannot_be_sent_stays_in_the_prompt(chat, model, small):
+    source = (small.folder / "agency.py").read_text()
+    small.write("agency.py", "raise RuntimeError('half edited')")
     model.queue("Mended.")
-    with chat("--agency", agency.folder) as terminal:
+    with chat("--agency", small.folder) as terminal:
         terminal.expect("half edited")
         terminal.say("A long request")
         terminal.expect("› A long request", 2)
-        agency.write("agency.py", source)
+        small.write("agency.py", source)
         terminal.type("\r")
         terminal.expect("Mended.")
 
@@ -202,7 +203,8 @@ def test_no_color_writes_none(chat, model, monkeypatch):
     assert codes and all(int(code or 0) < 30 for code in codes)
 
 
-def test_in_a_pipe_lines_are_messages_until_one_must_wait(cli, model, agency, post, monkeypatch):
+def test_in_a_pipe_lines_are_messages_until_one_must_wait(cli, model, agency, monkeypatch):
+    post = add_post_tool(agency)
     model.queue("One \x1b[31m.", "Two.", execute("Post", to=["ana@example.com"]))
     typed = b"First\n\n/new\n@researcher Second\nSend it\ny\n"
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(typed)))

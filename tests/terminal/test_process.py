@@ -11,9 +11,15 @@ import pytest
 
 from tests.support import COMMAND, execute
 from tests.terminal.emulator import CTRL_C, CTRL_D, Terminal
+from tests.terminal.support import add_post_tool
 
 # The stand-in servers are threads, and the child calls exec at once.
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of forkpty:DeprecationWarning")
+
+
+@pytest.fixture
+def post(agency):
+    return add_post_tool(agency)
 
 
 @contextlib.contextmanager

@@ -13,6 +13,8 @@ TOOLS = "helper/tools"
 class SmallAgency(Agency):
     """One agent with no tools of its own, which loads far quicker than the shipped agency."""
 
+    entry = "helper"
+
     def __init__(self, folder):
         self.folder = folder
         self.write("helper/instructions.md", "You help.")

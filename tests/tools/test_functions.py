@@ -185,7 +185,7 @@ def test_sync_tools_of_every_kind_run_side_by_side(small, model):
 
 def test_a_results_fields_may_come_as_a_dict(small):
     small.write(f"{TOOLS}/echo.py", "def echo(value): return value")
-    small.add_tool("Sold", "return {'content': 'Sold out.', 'is_error': True}", agent="helper")
+    small.add_tool("Sold", "return {'content': 'Sold out.', 'is_error': True}")
     failed = small.call("echo", value={"content": "No.", "isError": True, "metadata": {"n": 1}})
     assert (failed.content, failed.is_error, failed.metadata) == ("No.", True, {"n": 1})
     assert small.call("Sold").is_error

@@ -147,7 +147,7 @@ def test_a_folder_named_like_a_module_of_python_still_gives_its_tools(small):
 
 
 def test_a_tool_is_absent_until_one_of_its_keys_is_set(small):
-    small.add_tool("Shop", "return 'ok'", agent="helper", requires=("A_KEY", "B_KEY"))
+    small.add_tool("Shop", "return 'ok'", requires=("A_KEY", "B_KEY"))
     assert "Shop" not in small.catalogue.tools
     assert "Shop needs A_KEY or B_KEY" in small.call("Shop").content
     small.write(".env", "B_KEY=abcdefgh")
