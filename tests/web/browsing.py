@@ -1,4 +1,4 @@
-"""Real Chromium, kept from all networking of its own."""
+"""Real Chromium, kept from all networking of its own, and the steps that its tests share."""
 
 import contextlib
 import os
@@ -6,6 +6,8 @@ import shutil
 
 import pytest
 
+SEND = "GMAIL_SEND_EMAIL"
+MAIL = {"recipient_email": "ana@example.com", "subject": "Agenda", "body": "Hi Ana,\n\nAt ten."}
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -29,3 +31,16 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
         with browser:
             yield browser
+
+
+def say(page, text):
+    page.get_by_label("Message", exact=True).fill(text)
+    page.keyboard.press("Enter")
+
+
+def press(within, name):
+    within.get_by_role("button", name=name, exact=True).click()
+
+
+def go(page, name):
+    page.get_by_role("link", name=name).first.click()

@@ -12,53 +12,12 @@ from swarmdesk.testing import Fault, call
 from swarmdesk.testing.server import HttpReply, LoopbackServer
 
 from tests.support import RESEARCHER, delegate, execute, wait_until
-from tests.web.browsing import chromium
+from tests.web.browsing import MAIL, SEND, go, press, say
 from tests.web.serving import Served, held
 
 pytestmark = pytest.mark.slow
 
-SEND = "GMAIL_SEND_EMAIL"
-MAIL = {"recipient_email": "ana@example.com", "subject": "Agenda", "body": "Hi Ana,\n\nAt ten."}
 PAGES = ["inbox", "routines", "files", "activity", "spending", "agents", "tools", "connections"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def page(browser):
-    """A tab in which a script's error, or anything that the content policy stops, fails the test."""
-    faults = []
-    with browser.new_context() as context:
-        context.set_default_timeout(60_000)
-        context.on("weberror", lambda error: faults.append(error.error))
-        context.on(
-            "console", lambda said: "Content Security" in said.text and faults.append(said.text)
-        )
-        yield context.new_page()
-    assert faults == []
-
-
-@pytest.fixture
-def app(page, model, composio, web):
-    page.goto(web.server.link)
-    return page
-
-
-def say(page, text):
-    page.get_by_label("Message", exact=True).fill(text)
-    page.keyboard.press("Enter")
-
-
-def press(within, name):
-    within.get_by_role("button", name=name, exact=True).click()
-
-
-def go(page, name):
-    page.get_by_role("link", name=name).first.click()
 
 
 def test_a_chat_shows_delegation_tools_markdown_sources_and_cost(app, model):
@@ -205,7 +164,7 @@ def test_hostile_text_stays_text_and_loads_nothing(app, model):
 def test_stop_and_a_message_that_is_refused_keep_what_was_typed(app, model, home):
     model.queue(Fault("stall"))
     say(app, "Go")
-    wait_until(lambda: app.wait_for_timeout(10) or model.requests)
+    wait_until(lambda: model.requests)
     press(app, "Stop")
     expect(app.locator(".cost")).to_contain_text("Stopped")
 
