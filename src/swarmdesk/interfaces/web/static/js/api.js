@@ -2,7 +2,7 @@
 
 const TOKEN = "swarmdesk.token";
 
-export class ApiError extends Error {
+class ApiError extends Error {
   /** `status` is 0 when the server could not be reached. */
   constructor(status, message) {
     super(message);

@@ -5,7 +5,7 @@ import { argumentEditor } from "./argument-editor.js";
 import { fill, h } from "./dom.js";
 import { label, when } from "./format.js";
 import { icon } from "./icons.js";
-import { attempt, button, changed, dialog, field, threadLink } from "./widgets.js";
+import { attempt, button, changed, definitions, dialog, field, threadLink } from "./widgets.js";
 
 const ICONS = { mail: "mail", message: "message", event: "calendar", command: "command", diff: "file", routine: "clock" };
 // Arguments that the model may have left out, and the user may want to add.
@@ -93,9 +93,9 @@ export function approvalCard(approval, { inInbox = false } = {}) {
 }
 
 function preview({ kind, fields, body, warnings }) {
-  const rows = Object.entries(fields).map(([key, value]) => [h("dt", label(key)), h("dd", value)]);
+  const rows = Object.entries(fields).map(([key, value]) => [label(key), value]);
   return [
-    rows.length > 0 && h("dl", rows),
+    rows.length > 0 && definitions(rows),
     body && h("pre.text", kind === "diff" ? body.split("\n").map(diffLine) : body),
     warnings.map((warning) => h("p.warning", icon("alert"), warning)),
   ];

@@ -2,7 +2,7 @@
 
 import { post } from "./api.js";
 import { fill, h } from "./dom.js";
-import { button, outsideLink, toast } from "./widgets.js";
+import { copyButton, outsideLink } from "./widgets.js";
 
 const TAGS = new Set("p ul ol li blockquote strong em s code br hr thead tbody tr th td".split(" "));
 const LONGEST = 200_000;
@@ -71,11 +71,4 @@ function build(node) {
   if (/^h[1-6]$/.test(node.tag)) return h(node.tag < "h3" ? "h3" : "h4", children);
   const attributes = { start: node.start, "data-align": node.align };
   return h(TAGS.has(node.tag) ? node.tag : "span", attributes, children);
-}
-
-export function copyButton(label, text) {
-  return button({ icon: "copy", label }, async () => {
-    await navigator.clipboard.writeText(text());
-    toast("Copied.");
-  });
 }

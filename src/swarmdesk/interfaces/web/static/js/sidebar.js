@@ -4,7 +4,7 @@ import { get, path } from "./api.js";
 import { fill, h, reconcile } from "./dom.js";
 import { period } from "./format.js";
 import { icon } from "./icons.js";
-import { attempt, button } from "./widgets.js";
+import { attempt, button, threadLink } from "./widgets.js";
 
 const THEME = "swarmdesk.theme";
 const PAGE_SIZE = 50;
@@ -87,12 +87,8 @@ export class Sidebar {
       });
     }
     const mark = { role: "img", "aria-label": status, title: status };
-    return h(
-      "a",
-      { href: `#/t/${encodeURIComponent(id)}`, title },
-      h("span.title", title),
-      MARKED.includes(status) && h(`span.dot.${status}`, mark),
-    );
+    const dot = MARKED.includes(status) && h(`span.dot.${status}`, mark);
+    return threadLink(id, [h("span.title", title), dot], { title });
   }
 
   #markCurrent() {

@@ -54,6 +54,13 @@ export function button({ text, icon: name, label, kind = text ? "plain" : "quiet
   return element;
 }
 
+export function copyButton(label, text) {
+  return button({ icon: "copy", label }, async () => {
+    await navigator.clipboard.writeText(text());
+    toast("Copied.");
+  });
+}
+
 export function badge(word, title) {
   const tone = Object.keys(TONES).find((each) => TONES[each].includes(word)) ?? "plain";
   return h(`span.badge.${tone}`, { title }, word);
@@ -61,6 +68,11 @@ export function badge(word, title) {
 
 export function field(name, control, hint) {
   return h("label.field", h("span.name", name), control, hint && h("span.hint", hint));
+}
+
+/** Pairs of a name and a value. A pair that does not apply may be given as `false` or `null`. */
+export function definitions(pairs) {
+  return h("dl", pairs.filter(Boolean).map(([name, value]) => [h("dt", name), h("dd", value)]));
 }
 
 export function select(options, attributes = {}) {
@@ -75,8 +87,8 @@ export function banner(tone, text, ...actions) {
   return h(`div.banner.${tone}`, icon("alert"), h("p", sentence(text)), actions);
 }
 
-export function threadLink(thread, text) {
-  return h("a", { href: `#/t/${encodeURIComponent(thread)}` }, text);
+export function threadLink(thread, content, attributes = {}) {
+  return h("a", { ...attributes, href: `#/t/${encodeURIComponent(thread)}` }, content);
 }
 
 /** A link to another site, which learns nothing of this page. Anything else stays text. */

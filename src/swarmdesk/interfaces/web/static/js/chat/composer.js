@@ -4,14 +4,9 @@ import { get, upload } from "../api.js";
 import { h, reconcile } from "../dom.js";
 import { label } from "../format.js";
 import { icon } from "../icons.js";
+import { modeSelect } from "../modes.js";
 import { attempt, button, select, toast } from "../widgets.js";
 
-export const MODES = [
-  ["plan", "Plan only"],
-  ["ask", "Ask first"],
-  ["auto", "Run code unasked"],
-  ["full", "Never ask"],
-];
 const isTouch = matchMedia("(pointer: coarse)");
 
 export class Composer {
@@ -36,8 +31,7 @@ export class Composer {
     this.text.value = sessionStorage.getItem(this.draftKey) ?? "";
     this.focus = isTouch.matches ? null : this.text; // Focus would raise the keyboard over the page.
     this.agent = select([], { "aria-label": "Agent", hidden: true });
-    this.mode = select(MODES, { "aria-label": "Mode" });
-    this.mode.value = overview?.mode ?? "ask";
+    this.mode = modeSelect(overview?.mode, { "aria-label": "Mode" });
     this.sendButton = button({ icon: "send", label: "Send message", kind: "primary" }, () => this.#submit());
     this.stopButton = button({ icon: "stop", label: "Stop", kind: "primary" }, stop);
     this.stopButton.hidden = true;

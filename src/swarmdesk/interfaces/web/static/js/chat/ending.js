@@ -4,8 +4,7 @@ import { downloadFile } from "../api.js";
 import { h } from "../dom.js";
 import { dollars, plural } from "../format.js";
 import { icon } from "../icons.js";
-import { copyButton } from "../markdown.js";
-import { badge, button, outsideLink } from "../widgets.js";
+import { badge, button, copyButton, outsideLink } from "../widgets.js";
 
 const TASK_ICONS = { completed: "check", in_progress: "spinner" };
 const CITATIONS = {

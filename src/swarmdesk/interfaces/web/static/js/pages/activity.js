@@ -4,7 +4,7 @@ import { get, path } from "../api.js";
 import { h, reconcile } from "../dom.js";
 import { label, when } from "../format.js";
 import { settleButtons } from "../unknown.js";
-import { badge, button, empty, threadLink } from "../widgets.js";
+import { badge, button, definitions, empty, threadLink } from "../widgets.js";
 
 const PAGE_SIZE = 100;
 
@@ -30,19 +30,17 @@ export function activityPage({ signal }) {
 }
 
 function row(call) {
-  const fact = (name, value) => value && [h("dt", name), h("dd", value)];
   return h(
     "details.entry",
     h("summary.row", badge(call.outcome), h("span.what", h("b", call.name), " ", h("span.soft", call.summary)), h("span.aside", when(call.time))),
     h(
       "div.detail",
-      h(
-        "dl",
-        fact("Thread", threadLink(call.thread, call.thread_title)),
-        fact("Agent", label(call.agent)),
-        fact("Effect", call.effect),
-        fact("Authority", call.authority),
-      ),
+      definitions([
+        ["Thread", threadLink(call.thread, call.thread_title)],
+        ["Agent", label(call.agent)],
+        call.effect && ["Effect", call.effect],
+        call.authority && ["Authority", call.authority],
+      ]),
       h("pre", { tabindex: 0 }, JSON.stringify(call.arguments, null, 2)),
       call.outcome === "unknown" && h("div.actions", settleButtons(call)),
     ),

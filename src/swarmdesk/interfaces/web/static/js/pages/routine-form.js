@@ -1,9 +1,9 @@
 // Adding a routine, with its schedule said back in words before it is stored.
 
 import { post } from "../api.js";
-import { MODES } from "../chat/composer.js";
 import { fill, h } from "../dom.js";
 import { when } from "../format.js";
+import { modeSelect } from "../modes.js";
 import { dialog, field, select } from "../widgets.js";
 
 const KINDS = [
@@ -30,8 +30,7 @@ export function offerNewRoutine(overview) {
   };
   const slot = h("div");
   const said = h("p.soft", { role: "status" });
-  const mode = select(MODES);
-  mode.value = "ask";
+  const mode = modeSelect();
   const cost = h("input", { type: "number", min: 0, step: "any", placeholder: "The usual limit" });
   const allow = h("textarea", { rows: 2, placeholder: "SendEmail(to=me@example.com)" });
   const deny = h("textarea", { rows: 2 });

@@ -1,10 +1,10 @@
 // Routines: what runs while the user is away, and how it went.
 
 import { get, path, post, remove } from "../api.js";
-import { MODES } from "../chat/composer.js";
 import { h, reconcile } from "../dom.js";
 import { dollars, when } from "../format.js";
-import { badge, banner, button, changed, dialog, empty, threadLink, toast } from "../widgets.js";
+import { MODES } from "../modes.js";
+import { badge, banner, button, changed, definitions, dialog, empty, threadLink, toast } from "../widgets.js";
 import { offerNewRoutine } from "./routine-form.js";
 
 export function routinesPage({ overview, signal }) {
@@ -53,13 +53,12 @@ function row(routine) {
     "article.routine",
     h("header", h("h2", name), badge(status), h("div.actions", controls)),
     h("p.verbatim", text),
-    h(
-      "dl",
-      [h("dt", "Runs"), h("dd", schedule)],
-      next_run && [h("dt", "Next"), h("dd", when(next_run))],
-      [h("dt", "Limits"), h("dd", limits(routine))],
-      last && [h("dt", "Last"), h("dd", runLink(last), " ", badge(last.status))],
-    ),
+    definitions([
+      ["Runs", schedule],
+      next_run && ["Next", when(next_run)],
+      ["Limits", limits(routine)],
+      last && ["Last", [runLink(last), " ", badge(last.status)]],
+    ]),
     problem && banner("warn", problem),
   );
 }
@@ -72,7 +71,7 @@ function runLink({ status, thread, created, finished }) {
 
 function limits({ mode, allow, deny, max_cost }) {
   return [
-    Object.fromEntries(MODES)[mode],
+    MODES[mode],
     ...allow.map((rule) => `allows ${rule}`),
     ...deny.map((rule) => `refuses ${rule}`),
     ...(max_cost === null ? [] : [`at most ${dollars(max_cost)} a run`]),

@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { label } from "../format.js";
-import { badge, banner, empty } from "../widgets.js";
+import { badge, banner, definitions, empty } from "../widgets.js";
 
 const EFFECTS = {
   read: "Changes nothing of yours.",
@@ -44,12 +44,11 @@ function row({ name, description, effect, agents, offered }) {
     h(
       "div.detail",
       h("p.verbatim", description),
-      h(
-        "dl",
-        [h("dt", "Effect"), h("dd", EFFECTS[effect])],
-        [h("dt", "Agents"), h("dd", agents.map(label).join(", "))],
-        [h("dt", "Reached"), h("dd", offered ? "Offered in every prompt" : "Found by search")],
-      ),
+      definitions([
+        ["Effect", EFFECTS[effect]],
+        ["Agents", agents.map(label).join(", ")],
+        ["Reached", offered ? "Offered in every prompt" : "Found by search"],
+      ]),
     ),
   );
 }
