@@ -17,6 +17,7 @@ import { banner, button, toasts } from "./widgets.js";
 
 // A page is {title, element, actions?, load?, live?, focus?}. One that is `live` is loaded again
 // on every tick. The others are loaded when they open and after each change that the user makes.
+// The signal that a page is opened with ends when it is left, and that of `load` at the next load.
 const PAGES = {
   t: chatPage,
   inbox: inboxPage,
@@ -41,7 +42,7 @@ const main = h("main", h("header.top", menu, heading, actions), trouble, content
 
 let page, overview;
 let leaving = new AbortController();
-let loading = 0;
+let loading = null;
 let locked = false;
 
 function route() {
@@ -77,19 +78,21 @@ function setTitle(title) {
   document.title = `${waiting}${heading.textContent} · Swarmdesk`;
 }
 
+/** It drops the one before it, whose replies could come later and put an older state on show. */
 async function refresh(whole) {
-  const shown = page;
-  const due = whole || shown.live || shown.failed;
-  loading += 1;
-  const results = await Promise.allSettled([due && shown.load?.(), loadShell()]);
-  loading -= 1;
-  if (shown !== page) return;
-  shown.failed = results[0].status === "rejected";
+  loading?.abort();
+  loading = new AbortController();
+  const { signal } = loading;
+  const due = whole || page.live || page.failed;
+  const results = await Promise.allSettled([due && page.load?.(signal), loadShell(signal)]);
+  if (signal.aborted) return;
+  loading = null;
+  page.failed = results[0].status === "rejected";
   showTrouble(results.find((each) => each.reason)?.reason.message);
 }
 
-async function loadShell() {
-  [overview] = await Promise.all([get("/overview"), sidebar.load()]);
+async function loadShell(signal) {
+  [overview] = await Promise.all([get("/overview", signal), sidebar.load(signal)]);
   sidebar.show(overview);
   menu.classList.toggle("marked", overview.waiting > 0);
   setTitle(heading.textContent);
@@ -125,6 +128,7 @@ function lock() {
   if (locked) return;
   locked = true;
   leaving.abort();
+  loading?.abort();
   showLock();
 }
 

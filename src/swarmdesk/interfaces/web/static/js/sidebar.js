@@ -4,7 +4,7 @@ import { get, path } from "./api.js";
 import { fill, h, reconcile } from "./dom.js";
 import { period } from "./format.js";
 import { icon } from "./icons.js";
-import { attempt, button, threadLink } from "./widgets.js";
+import { attempt, button, changed, threadLink } from "./widgets.js";
 
 const THEME = "swarmdesk.theme";
 const PAGE_SIZE = 50;
@@ -62,10 +62,10 @@ export class Sidebar {
     this.#practice.hidden = !overview.practice;
   }
 
-  async load() {
+  async load(signal) {
     this.#markCurrent();
     const words = this.search.value;
-    const threads = await get(path`/threads?search=${words}&limit=${this.#limit}`);
+    const threads = await get(path`/threads?search=${words}&limit=${this.#limit}`, signal);
     if (words !== this.search.value) return;
     const rows = threads.flatMap(({ id, title, status, updated }, index) => {
       const opensGroup = index === 0 || period(threads[index - 1].updated) !== period(updated);
@@ -83,7 +83,7 @@ export class Sidebar {
     if (more) {
       return button({ text: "Show older", kind: "quiet" }, () => {
         this.#limit += PAGE_SIZE;
-        return this.load();
+        changed();
       });
     }
     const mark = { role: "img", "aria-label": status, title: status };

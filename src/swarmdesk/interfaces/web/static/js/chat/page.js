@@ -30,7 +30,6 @@ export function chatPage({ argument: thread, overview, signal, setTitle }) {
   const toEnd = keepAtEnd(scroller, column);
   const composer = new Composer({ thread, overview, signal, send, stop: () => api.post(`${url}/stop`) });
   let following = false;
-  let asked = 0;
 
   async function send(run) {
     await api.start(`${url}/runs`, run);
@@ -39,10 +38,8 @@ export function chatPage({ argument: thread, overview, signal, setTitle }) {
     changed();
   }
 
-  async function load() {
-    const mine = ++asked;
-    const state = await api.get(url, signal);
-    if (mine !== asked) return;
+  async function load(loading) {
+    const state = await api.get(url, loading);
     const running = state.status === "running";
     setTitle(state.title);
     composer.continueWith(state);
@@ -64,8 +61,7 @@ export function chatPage({ argument: thread, overview, signal, setTitle }) {
       for await (const batch of api.events(thread, transcript.seq, signal)) {
         batch.forEach((event) => transcript.add(event));
         if (batch.at(-1)?.type === "run_finished") {
-          // The end is on the screen, so the next message must not wait for, or lose to, a `load`.
-          asked++;
+          // The end is on the screen, so the next message must not wait for a `load`.
           composer.running = false;
           changed();
         }

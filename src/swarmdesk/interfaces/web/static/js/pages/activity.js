@@ -4,21 +4,21 @@ import { get, path } from "../api.js";
 import { h, reconcile } from "../dom.js";
 import { label, when } from "../format.js";
 import { settleButtons } from "../unknown.js";
-import { badge, button, definitions, empty, threadLink } from "../widgets.js";
+import { badge, button, changed, definitions, empty, threadLink } from "../widgets.js";
 
 const PAGE_SIZE = 100;
 
-export function activityPage({ signal }) {
+export function activityPage() {
   let limit = PAGE_SIZE;
   const list = h("div.list");
   const none = empty("activity", "No actions yet", "Whatever the agents send, change or run is listed here.");
   const more = button({ text: "Show older" }, () => {
     limit += PAGE_SIZE;
-    return load();
+    changed();
   });
   none.hidden = more.hidden = true;
 
-  async function load() {
+  async function load(signal) {
     const calls = await get(path`/actions?limit=${limit}`, signal);
     reconcile(list, calls, row);
     none.hidden = calls.length > 0;

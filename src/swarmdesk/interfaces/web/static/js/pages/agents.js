@@ -10,9 +10,9 @@ const LANE = 26;
 const USER = Symbol("user");
 const VERBS = { delegation: "asks", handoff: "hands over to", user: "talks to" };
 
-export function agentsPage({ signal }) {
+export function agentsPage() {
   const element = h("div.page");
-  const load = async () => {
+  const load = async (signal) => {
     const team = await get("/agents", signal);
     fill(
       element,

@@ -15,7 +15,7 @@ const SPELLINGS = { github: "GitHub", googledrive: "Google Drive", googledocs: "
 
 const nameOf = (app) => EVERYDAY[app]?.[0] ?? SPELLINGS[app] ?? label(app);
 
-export function connectionsPage({ signal }) {
+export function connectionsPage() {
   const list = h("div.list");
   const other = h("input", { required: true, placeholder: "github, notion, linear…", autocapitalize: "off" });
   const onsubmit = (event) => {
@@ -46,7 +46,7 @@ export function connectionsPage({ signal }) {
     element.addEventListener("close", () => (page.live = false));
   }
 
-  async function load() {
+  async function load(signal) {
     const { available, accounts } = await get("/connections", signal);
     if (!available) return fill(page.element, empty("connect", "Apps need a Composio key", NO_KEY));
     if (!list.isConnected) fill(page.element, parts);

@@ -6,7 +6,7 @@ import { size, when } from "../format.js";
 import { icon } from "../icons.js";
 import { attempt, button, changed, empty, toast } from "../widgets.js";
 
-export function filesPage({ argument: folder, signal }) {
+export function filesPage({ argument: folder }) {
   const listing = h("div.stack");
   const picker = h("input", { type: "file", multiple: true, hidden: true, onchange: () => save(picker.files) });
 
@@ -20,7 +20,7 @@ export function filesPage({ argument: folder, signal }) {
     picker.value = "";
   }
 
-  async function load() {
+  async function load(signal) {
     const { entries, left_out } = await get(path`/files?path=${folder}`, signal);
     const none = empty("folder", "Nothing here yet", "Files that the agents write appear here. Drop one on this page to give it to them.");
     fill(listing, entries.length ? h("div.list", entries.map(row)) : none, left_out > 0 && h("p.soft", `${left_out} more are not shown.`));

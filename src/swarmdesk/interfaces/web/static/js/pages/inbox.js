@@ -7,14 +7,14 @@ import { plural, when } from "../format.js";
 import { showMarkdown } from "../markdown.js";
 import { badge, button, changed, empty, sentence, threadLink } from "../widgets.js";
 
-export function inboxPage({ signal }) {
+export function inboxPage() {
   const approvals = section("Waiting for your approval", h("div.stack"));
   const memories = section("Memories to confirm", h("div.list"));
   const news = section("While you were away", h("div.list"));
   const none = empty("inbox", "Nothing waits for you", "Approvals from every thread gather here, with the results of your routines.");
   none.hidden = true;
 
-  async function load() {
+  async function load(signal) {
     const lists = ["/approvals", "/notices", "/memories"].map((url) => get(url, signal));
     const [waiting, notices, remembered] = await Promise.all(lists);
     const unconfirmed = remembered.filter((memory) => !memory.confirmed);

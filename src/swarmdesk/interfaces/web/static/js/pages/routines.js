@@ -7,7 +7,7 @@ import { MODES } from "../modes.js";
 import { badge, banner, button, changed, definitions, dialog, empty, threadLink, toast } from "../widgets.js";
 import { offerNewRoutine } from "./routine-form.js";
 
-export function routinesPage({ overview, signal }) {
+export function routinesPage({ overview }) {
   const trouble = h("div.stack");
   const list = h("div.list");
   const add = () => offerNewRoutine(overview);
@@ -19,7 +19,7 @@ export function routinesPage({ overview, signal }) {
   );
   none.hidden = true;
 
-  async function load() {
+  async function load(signal) {
     const { routines, problem } = await get("/routines", signal);
     reconcile(trouble, problem ? [problem] : [], (text) => banner("warn", text));
     const focused = document.activeElement.dataset.control;

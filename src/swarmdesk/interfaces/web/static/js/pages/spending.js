@@ -7,9 +7,9 @@ import { empty, select } from "../widgets.js";
 
 const MEASURES = { cost: dollars, tokens: count, steps: count };
 
-export function spendingPage({ signal }) {
+export function spendingPage() {
   const element = h("div.page");
-  const load = async () => {
+  const load = async (signal) => {
     const { days, models, day_limit } = await get("/spending", signal);
     if (!models.length) {
       return fill(element, empty("spending", "Nothing spent yet", "Each model call of the last 30 days is counted here."));

@@ -12,7 +12,7 @@ const EFFECTS = {
   send: "Reaches other people, or cannot be undone.",
 };
 
-export function toolsPage({ signal }) {
+export function toolsPage() {
   let tools = [];
   const errors = h("div.stack");
   const groups = h("div.stack");
@@ -26,7 +26,7 @@ export function toolsPage({ signal }) {
     fill(groups, found.length ? found.map(group) : empty("search", "No tool matches", "The agents can also search the actions of your connected apps."));
   }
 
-  async function load() {
+  async function load(signal) {
     const catalogue = await get("/tools", signal);
     tools = catalogue.tools;
     fill(errors, catalogue.errors.map((error) => banner("bad", `Did not load: ${error}`)));
