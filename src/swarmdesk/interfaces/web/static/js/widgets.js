@@ -39,15 +39,18 @@ export async function attempt(work) {
   }
 }
 
+/** Marks a button or a form as busy while it works, and ignores it until then. */
+export async function unlessBusy(element, work) {
+  if (element.ariaBusy) return;
+  element.ariaBusy = "true";
+  await attempt(work);
+  element.ariaBusy = null;
+}
+
 /** A button that ignores further clicks while it works. One with no `text` needs a `label`. */
 export function button({ text, icon: name, label, kind = text ? "plain" : "quiet" }, work) {
-  const onclick = async (event) => {
-    // The second half of a double click could land on the next approval, which nobody has read.
-    if (element.ariaBusy || event.detail > 1) return;
-    element.ariaBusy = "true";
-    await attempt(work);
-    element.ariaBusy = null;
-  };
+  // The second half of a double click could land on the next approval, which nobody has read.
+  const onclick = (event) => event.detail > 1 || unlessBusy(element, work);
   const attributes = { type: "button", "aria-label": label, title: label, onclick };
   const element = h(`button.button.${kind}`, attributes, name && icon(name), text && h("span", text));
   element.classList.toggle("square", !text);
@@ -101,18 +104,19 @@ export function outsideLink(url, content, attributes = {}) {
 export function dialog({ title, body, action, kind = "primary", submit }) {
   const problem = h("p.problem", { role: "alert" });
   const confirm = action && h(`button.button.${kind}`, action);
-  const onsubmit = async (event) => {
-    event.preventDefault();
-    if (form.ariaBusy) return;
-    form.ariaBusy = "true";
+  const finish = async () => {
     try {
       await submit();
       element.close();
       changed();
     } catch (error) {
+      if (!element.open) throw error;
       fill(problem, sentence(error.message));
     }
-    form.ariaBusy = null;
+  };
+  const onsubmit = (event) => {
+    event.preventDefault();
+    unlessBusy(form, finish);
   };
   const cancel = button({ text: action ? "Cancel" : "Close" }, () => element.close());
   const form = h("form", { onsubmit }, h("h2", title), body, problem, h("footer", cancel, confirm));

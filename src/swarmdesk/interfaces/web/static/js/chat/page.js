@@ -90,7 +90,8 @@ function newChat(overview, signal) {
     const [random] = crypto.getRandomValues(new BigUint64Array(1));
     const thread = random.toString(16).padStart(16, "0").slice(0, 10);
     await api.start(`/threads/${thread}/runs`, run);
-    location.hash = `#/t/${thread}`;
+    if (signal.aborted) changed();
+    else location.hash = `#/t/${thread}`;
   };
   const composer = new Composer({ thread: "", overview, signal, send });
   const scroller = h("div.scroller", welcome(overview, (text) => composer.suggest(text)));

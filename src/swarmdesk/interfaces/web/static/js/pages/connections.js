@@ -3,7 +3,7 @@
 import { get, path, post, remove } from "../api.js";
 import { fill, h, reconcile } from "../dom.js";
 import { label } from "../format.js";
-import { attempt, badge, button, changed, dialog, empty, field, outsideLink, toast } from "../widgets.js";
+import { badge, button, changed, dialog, empty, field, outsideLink, toast, unlessBusy } from "../widgets.js";
 
 const EVERYDAY = {
   gmail: ["Gmail", "Read, sort, draft and send mail"],
@@ -20,7 +20,7 @@ export function connectionsPage() {
   const other = h("input", { required: true, placeholder: "github, notion, linear…", autocapitalize: "off" });
   const onsubmit = (event) => {
     event.preventDefault();
-    attempt(() => connect(other.value.trim()).then(() => (other.value = "")));
+    unlessBusy(event.target, () => connect(other.value.trim()).then(() => (other.value = "")));
   };
   const parts = [
     h("p.lead", "The accounts that the agents may use. You sign in at the app itself, and Composio keeps the sign-in."),
