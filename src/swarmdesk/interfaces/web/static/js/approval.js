@@ -40,6 +40,7 @@ export function approvalCard(approval, { inInbox = false } = {}) {
       await post(path`/approvals/${approval.approval_id}/${decision}`, options);
     } catch (error) {
       card.inert = false;
+      card.focus();
       throw error;
     } finally {
       changed();
@@ -73,12 +74,12 @@ export function approvalCard(approval, { inInbox = false } = {}) {
     const submit = () => decide("approve", { arguments: editor.read() });
     fill(body, editor.element);
     fill(footer, button({ text: `${verb} as edited`, kind: "primary" }, submit), button({ text: "Cancel" }, back));
-    (body.querySelector("textarea") ?? body.querySelector("input")).focus();
+    editor.focus();
   }
 
   function deny() {
     const submit = () => decide("deny", { reason: reason.value.trim() || null });
-    const reason = h("input", { onkeydown: (event) => event.key === "Enter" && attempt(submit) });
+    const reason = h("input", { onkeydown: (event) => event.key === "Enter" && !event.isComposing && attempt(submit) });
     fill(
       footer,
       field("What should it do instead? (optional)", reason),

@@ -18,8 +18,11 @@ export function argumentEditor(values, optional = {}) {
   });
   const fields = (unset) => parts.filter((part) => part.unset === unset).map((part) => part.element);
   const more = fields(true).length > 0 && h("details.more-fields", h("summary", "More fields"), h("div.stack", fields(true)));
+  const element = h("div.editor", fields(false), more);
+  const inView = (tag) => element.querySelector(`:scope > .field > ${tag}`);
   return {
-    element: h("div.editor", fields(false), more),
+    element,
+    focus: () => (inView("textarea") ?? inView("input") ?? element.querySelector("summary")).focus(),
     read: () => Object.fromEntries(parts.map(({ name, current }) => [name, current()])),
   };
 }

@@ -34,8 +34,12 @@ export function fill(element, ...children) {
 
 const shownIn = new WeakMap();
 
-/** Shows a list that is polled. An item keeps its element, with focus and edits, until it changes. */
+/**
+ * Shows a list that is polled. An item keeps its element, with focus and edits, until it changes.
+ * Then the focus passes to the new control with the same `data-control`.
+ */
 export function reconcile(parent, items, render, keyOf = JSON.stringify) {
+  const focused = parent.contains(document.activeElement) && document.activeElement;
   const before = shownIn.get(parent) ?? new Map();
   const after = new Map();
   for (const item of items) {
@@ -47,6 +51,12 @@ export function reconcile(parent, items, render, keyOf = JSON.stringify) {
     if (parent.children[index] !== element) parent.insertBefore(element, parent.children[index]);
   });
   shownIn.set(parent, after);
+  if (focused && focused !== document.activeElement) successor(parent, focused)?.focus({ preventScroll: true });
+}
+
+function successor(parent, control) {
+  if (control.isConnected) return control; // Moving an element takes the focus from it too.
+  return [...parent.querySelectorAll("[data-control]")].find((each) => each.dataset.control === control.dataset.control);
 }
 
 function build(element, classes, rest) {

@@ -3,6 +3,7 @@
 import { get, hasToken, keepToken } from "./api.js";
 import { chatPage } from "./chat/page.js";
 import { fill, h, reconcile } from "./dom.js";
+import { Drawer } from "./drawer.js";
 import { showLock } from "./lock.js";
 import { activityPage } from "./pages/activity.js";
 import { agentsPage } from "./pages/agents.js";
@@ -32,13 +33,13 @@ const PAGES = {
 const TICK_MS = 2500;
 const TICKS_WHILE_HIDDEN = 8;
 
-const sidebar = new Sidebar(closeDrawer);
+const sidebar = new Sidebar();
 const heading = h("h1", { tabindex: -1 });
 const actions = h("div.actions");
 const trouble = h("div.trouble", { role: "alert" });
 const content = h("div.content");
-const menu = button({ icon: "menu", label: "Menu" }, openDrawer);
-const main = h("main", h("header.top", menu, heading, actions), trouble, content);
+const main = h("main");
+const drawer = new Drawer(sidebar.element, main);
 
 let page, overview;
 let leaving = new AbortController();
@@ -58,7 +59,7 @@ function route() {
   setTitle(page.title);
   fill(actions, page.actions);
   fill(content, page.element);
-  closeDrawer();
+  drawer.close();
   (page.focus ?? heading).focus();
   refresh(true);
 }
@@ -94,7 +95,7 @@ async function refresh(whole) {
 async function loadShell(signal) {
   [overview] = await Promise.all([get("/overview", signal), sidebar.load(signal)]);
   sidebar.show(overview);
-  menu.classList.toggle("marked", overview.waiting > 0);
+  drawer.button.classList.toggle("marked", overview.waiting > 0);
   setTitle(heading.textContent);
 }
 
@@ -102,24 +103,11 @@ function showTrouble(text) {
   reconcile(trouble, text ? [text] : [], () => banner("bad", text));
 }
 
-function openDrawer() {
-  document.body.classList.add("drawer-open");
-  main.inert = getComputedStyle(menu).display !== "none";
-  sidebar.element.querySelector("a").focus();
-}
-
-function closeDrawer() {
-  const wasOpen = main.inert;
-  document.body.classList.remove("drawer-open");
-  main.inert = false;
-  if (wasOpen) menu.focus();
-}
-
 function onKey(event) {
-  if (event.key === "Escape") closeDrawer();
+  if (event.key === "Escape") drawer.close();
   if ((event.ctrlKey || event.metaKey) && event.key === "k") {
     event.preventDefault();
-    openDrawer();
+    drawer.open();
     sidebar.search.focus();
   }
 }
@@ -142,7 +130,8 @@ async function begin() {
   if (locked) return;
 
   const skip = button({ text: "Skip to the page", kind: "skip" }, () => (page.focus ?? heading).focus());
-  fill(document.body, skip, sidebar.element, h("div.scrim", { onclick: closeDrawer }), main, toasts);
+  fill(main, h("header.top", drawer.button, heading, actions), trouble, content);
+  fill(document.body, skip, sidebar.element, drawer.scrim, main, toasts);
   addEventListener("keydown", onKey);
   addEventListener("changed", () => refresh(true));
   document.addEventListener("visibilitychange", () => document.hidden || locked || refresh(true));

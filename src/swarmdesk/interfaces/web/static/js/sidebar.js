@@ -19,7 +19,7 @@ export class Sidebar {
   #practice = h("span.badge.warn", { hidden: true, title: "No real account is in use" }, "practice");
   #threads = h("nav.threads", { "aria-label": "Threads" });
 
-  constructor(onNavigate) {
+  constructor() {
     this.search = h("input", {
       type: "search",
       placeholder: "Search threads",
@@ -31,7 +31,6 @@ export class Sidebar {
     inbox.append(this.#waiting);
     this.element = h(
       "aside.sidebar",
-      { onclick: (event) => event.target.closest("a") && onNavigate() },
       h("div.brand", h("img", { src: "/static/icon.svg", alt: "" }), "Swarmdesk", this.#practice),
       h(
         "nav",
@@ -88,7 +87,7 @@ export class Sidebar {
     }
     const mark = { role: "img", "aria-label": status, title: status };
     const dot = MARKED.includes(status) && h(`span.dot.${status}`, mark);
-    return threadLink(id, [h("span.title", title), dot], { title });
+    return threadLink(id, [h("span.title", title), dot], { title, "data-control": id });
   }
 
   #markCurrent() {

@@ -22,10 +22,7 @@ export function routinesPage({ overview }) {
   async function load(signal) {
     const { routines, problem } = await get("/routines", signal);
     reconcile(trouble, problem ? [problem] : [], (text) => banner("warn", text));
-    const focused = document.activeElement.dataset.control;
     reconcile(list, routines, row);
-    // A row is drawn anew when it changes, and the keyboard must not lose its place.
-    [...list.querySelectorAll("button")].find((each) => each.dataset.control === focused)?.focus();
     none.hidden = routines.length > 0;
   }
 
