@@ -194,6 +194,30 @@ def test_a_file_goes_in_and_one_comes_out_and_is_undone(app, model, workspace):
     assert not (workspace / "out.md").exists()
 
 
+def give(page, target, event, name, texts=()):
+    """Drops or pastes a file, with text of these types beside it. False if the page took it."""
+    script = """(target, [event, name, texts]) => {
+        const data = new DataTransfer();
+        data.items.add(new File(["Content"], name));
+        for (const type of texts) data.setData(type, "Text");
+        const options = { bubbles: true, cancelable: true, clipboardData: data, dataTransfer: data };
+        return target.dispatchEvent(new (event === "drop" ? DragEvent : ClipboardEvent)(event, options));
+    }"""
+    return page.locator(target).evaluate(script, [event, name, list(texts)])
+
+
+def test_files_are_pasted_and_dropped_but_copied_cells_stay_text(app, workspace):
+    assert give(app, ".composer textarea", "paste", "cells.png", ["text/plain", "text/html"])
+    assert not give(app, ".composer textarea", "paste", "shot.png")
+    expect(app.locator(".chip")).to_have_text(["shot.png"])
+
+    go(app, "Files")
+    expect(app.locator(".row")).to_have_text(["uploads"])
+    assert not give(app, ".content", "drop", "notes.txt")
+    expect(app.locator(".row .what")).to_have_text(["uploads", "notes.txt"])
+    assert [path.name for path in (workspace / "uploads").iterdir()] == ["shot.png"]
+
+
 def test_a_routine_is_added_paused_resumed_run_and_removed(app):
     go(app, "Routines")
     press(app, "Add a routine")

@@ -2,6 +2,7 @@
 
 import { get, upload } from "../api.js";
 import { h, reconcile } from "../dom.js";
+import { fileInput } from "../file-input.js";
 import { label } from "../format.js";
 import { icon } from "../icons.js";
 import { modeSelect } from "../modes.js";
@@ -26,7 +27,7 @@ export class Composer {
       "aria-label": "Message",
       oninput: () => this.#edited(),
       onkeydown: (event) => this.#onKey(event),
-      onpaste: (event) => this.#take(event, event.clipboardData),
+      onpaste: (event) => this.#onPaste(event),
     });
     this.text.value = sessionStorage.getItem(this.draftKey) ?? "";
     this.focus = isTouch.matches ? null : this.text; // Focus would raise the keyboard over the page.
@@ -36,17 +37,11 @@ export class Composer {
     this.stopButton = button({ icon: "stop", label: "Stop", kind: "primary" }, stop);
     this.stopButton.hidden = true;
 
-    const picker = h("input", { type: "file", multiple: true, hidden: true });
-    picker.addEventListener("change", (event) => {
-      this.#take(event, picker);
-      picker.value = "";
-    });
+    const picker = fileInput((files) => this.#attach(files), signal);
     const attach = button({ icon: "attach", label: "Attach files" }, () => picker.click());
     const bar = h("div.bar", attach, picker, this.agent, this.mode, this.stopButton, this.sendButton);
     this.element = h("div.column", h("div.composer", this.#chips, this.text, bar));
 
-    addEventListener("dragover", (event) => event.preventDefault(), { signal });
-    addEventListener("drop", (event) => this.#take(event, event.dataTransfer), { signal });
     requestAnimationFrame(() => this.#fit());
     // An agency that does not load is reported when a message is sent.
     get("/agents", signal).then((team) => this.#offer(team.agents), () => {});
@@ -91,6 +86,14 @@ export class Composer {
     }
   }
 
+  #onPaste(event) {
+    const { files, types } = event.clipboardData;
+    // Office programs put a picture of the copied text on the clipboard beside it.
+    if (!files.length || (types.includes("text/plain") && types.includes("text/html"))) return;
+    event.preventDefault();
+    this.#attach([...files]);
+  }
+
   #edited() {
     sessionStorage.setItem(this.draftKey, this.text.value);
     this.#fit();
@@ -115,9 +118,7 @@ export class Composer {
     this.#showFiles(this.#files.filter((file) => !files.includes(file)));
   }
 
-  #take(event, source) {
-    const files = [...source.files];
-    if (files.length) event.preventDefault();
+  #attach(files) {
     for (const file of files) {
       this.#uploads += 1;
       attempt(async () => {

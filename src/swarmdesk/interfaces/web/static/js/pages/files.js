@@ -2,35 +2,31 @@
 
 import { downloadFile, get, path, upload } from "../api.js";
 import { fill, h } from "../dom.js";
+import { fileInput } from "../file-input.js";
 import { size, when } from "../format.js";
 import { icon } from "../icons.js";
 import { attempt, button, changed, empty, toast } from "../widgets.js";
 
-export function filesPage({ argument: folder }) {
+export function filesPage({ argument: folder, signal }) {
   const listing = h("div.stack");
-  const picker = h("input", { type: "file", multiple: true, hidden: true, onchange: () => save(picker.files) });
+  const picker = fileInput(save, signal);
 
   function save(files) {
-    for (const file of [...files]) {
+    for (const file of files) {
       attempt(async () => {
         toast(`Saved ${(await upload(`${folder || "."}/${file.name}`, file)).path}.`);
         changed();
       });
     }
-    picker.value = "";
   }
 
-  async function load(signal) {
-    const { entries, left_out } = await get(path`/files?path=${folder}`, signal);
+  async function load(loading) {
+    const { entries, left_out } = await get(path`/files?path=${folder}`, loading);
     const none = empty("folder", "Nothing here yet", "Files that the agents write appear here. Drop one on this page to give it to them.");
     fill(listing, entries.length ? h("div.list", entries.map(row)) : none, left_out > 0 && h("p.soft", `${left_out} more are not shown.`));
   }
 
-  const ondrop = (event) => {
-    event.preventDefault();
-    save(event.dataTransfer.files);
-  };
-  const element = h("div.page", { ondrop, ondragover: (event) => event.preventDefault() }, crumbs(folder), listing);
+  const element = h("div.page", crumbs(folder), listing);
   const actions = [picker, button({ text: "Upload", icon: "upload" }, () => picker.click())];
   return { title: "Files", element, actions, load };
 }
