@@ -304,6 +304,17 @@ def test_every_page_fits_a_phone_in_the_dark(app, model, web):
 
 def test_a_tab_without_the_token_asks_for_it(page, web):
     page.goto(f"{web.server.origin}/#token=stale")
+    expect(page.get_by_role("alert")).to_contain_text("The last token was wrong")
+    page.get_by_label("Link or token").fill(f"{web.server.link[:-5]}…")
+    with page.expect_event("load"):
+        press(page, "Unlock")
     page.get_by_label("Link or token").fill(web.server.link)
     press(page, "Unlock")
     expect(page.get_by_text("No model is chosen yet.")).to_be_visible()
+
+
+def test_an_address_with_a_bare_percent_sign_opens(app, web, workspace):
+    (workspace / "100%").mkdir()
+    (workspace / "100%/plan.txt").touch()
+    app.goto(f"{web.server.origin}/#/files/100%")
+    expect(app.locator(".row")).to_contain_text("plan.txt")

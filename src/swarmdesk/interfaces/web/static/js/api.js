@@ -10,8 +10,12 @@ class ApiError extends Error {
   }
 }
 
-export const hasToken = () => Boolean(localStorage.getItem(TOKEN));
+export const keptToken = () => localStorage.getItem(TOKEN) ?? "";
 export const keepToken = (token) => localStorage.setItem(TOKEN, token);
+export const tokenIn = (link) => new URLSearchParams(link.split("#")[1]).get("token");
+
+/** A token that no header can hold would fail as if the server were down, and never as wrong. */
+export const hasToken = () => /^[ -~]+$/.test(keptToken());
 
 /** A tag for templates that escapes each value: path`/threads/${id}`. */
 export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
@@ -53,7 +57,7 @@ export async function download(url, name) {
 export const downloadFile = (name) => download(path`/files/content?path=${name}`, name.split("/").pop());
 
 async function request(method, url, { json, body, headers = {}, signal } = {}) {
-  headers.Authorization = `Bearer ${localStorage.getItem(TOKEN)}`;
+  headers.Authorization = `Bearer ${keptToken()}`;
   if (json) {
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(json);

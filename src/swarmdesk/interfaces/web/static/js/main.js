@@ -1,6 +1,6 @@
 // The shell: which page is on show, and keeping it up to date.
 
-import { get, hasToken, keepToken } from "./api.js";
+import { get, hasToken, keepToken, tokenIn } from "./api.js";
 import { chatPage } from "./chat/page.js";
 import { fill, h, reconcile } from "./dom.js";
 import { Drawer } from "./drawer.js";
@@ -54,7 +54,7 @@ function route() {
   leaving.abort();
   leaving = new AbortController();
   const open = Object.hasOwn(PAGES, name) ? PAGES[name] : chatPage;
-  const argument = decodeURIComponent(rest.join("/"));
+  const argument = decoded(rest.join("/"));
   page = open({ argument, overview, signal: leaving.signal, setTitle });
   setTitle(page.title);
   fill(actions, page.actions);
@@ -64,8 +64,16 @@ function route() {
   refresh(true);
 }
 
+function decoded(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text; // An address typed by hand, with a % that stands for itself.
+  }
+}
+
 function takeToken() {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  const token = tokenIn(location.hash);
   if (token) {
     keepToken(token);
     history.replaceState(null, "", "#/");
