@@ -261,6 +261,31 @@ def test_the_inbox_confirms_a_memory_and_dismisses_a_routine_s_results(app, mode
     assert web.read("/api/memories")[0]["confirmed"]
 
 
+def test_a_call_of_unknown_outcome_is_shown_as_written_and_settled(page, model, agency):
+    body = "from swarmdesk import OutcomeUnknownError\nraise OutcomeUnknownError('No answer.')"
+    agency.add_tool("Fax", body, fields="note: str = ''", effect="send")
+    note = "Run `date` at https://example.org"
+    model.queue([execute("Fax", note=note), execute("Fax")], "I cannot tell.")
+    with Served(agency.desk) as web:
+        web.say("Fax it", mode="full")
+        page.goto(web.server.link)
+        go(page, "Fax it")
+        banners = page.locator(".banner.warn")
+        expect(banners).to_contain_text([f"Fax ({note}) may or", "Fax may or"])
+        expect(banners.locator("a, code")).to_have_count(0)
+        press(banners.first, "It happened")
+        expect(banners).to_have_count(1)
+        assert [each["outcome"] for each in web.read("/api/threads/t/log")] == ["done", "unknown"]
+
+
+def test_copying_over_plain_http_says_why_it_cannot(app, model):
+    model.queue("Hello.")
+    app.evaluate("() => delete Navigator.prototype.clipboard")
+    say(app, "Hi")
+    press(app, "Copy the answer")
+    expect(app.locator(".toast")).to_contain_text("only over HTTPS")
+
+
 def test_a_failed_run_offers_to_resume(app, model):
     model.queue(Fault(400), "Recovered.")
     say(app, "Go")

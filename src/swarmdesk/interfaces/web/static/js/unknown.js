@@ -12,6 +12,6 @@ export function settleButtons({ thread, call_id }) {
 }
 
 export function unknownBanner(call) {
-  const text = `${call.name} (${call.summary}) may or may not have taken effect. Check, and say what you find.`;
+  const text = [call.name, call.summary && ` (${call.summary})`, " may or may not have taken effect. Check, and say what you find."];
   return banner("warn", text, settleButtons(call));
 }

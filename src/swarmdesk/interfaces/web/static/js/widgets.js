@@ -59,6 +59,7 @@ export function button({ text, icon: name, label, kind = text ? "plain" : "quiet
 
 export function copyButton(label, text) {
   return button({ icon: "copy", label }, async () => {
+    if (!navigator.clipboard) throw new Error("A browser lets a page copy only over HTTPS. Select the text, and copy it.");
     await navigator.clipboard.writeText(text());
     toast("Copied.");
   });
@@ -86,8 +87,9 @@ export function empty(name, title, text, action) {
   return h("div.empty", icon(name), h("h2", title), h("p", text), action);
 }
 
+/** A string is set as a `sentence`. Give a list of pieces where other people's words are in it. */
 export function banner(tone, text, ...actions) {
-  return h(`div.banner.${tone}`, icon("alert"), h("p", sentence(text)), actions);
+  return h(`div.banner.${tone}`, icon("alert"), h("p", Array.isArray(text) ? text : sentence(text)), actions);
 }
 
 export function threadLink(thread, content, attributes = {}) {
