@@ -17,7 +17,11 @@ from tests.web.serving import events_in
 @contextlib.contextmanager
 def serving():
     command = [*COMMAND, "serve", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stdin=subprocess.DEVNULL) as process:
+    # A shell's background job ignores Ctrl+C, and a child inherits that, but not a handler.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stdin=subprocess.DEVNULL)
+    signal.signal(signal.SIGINT, before)
+    with process:
         try:
             origin, token = process.stdout.readline().decode().split()[-1].split("/#token=")
             assert origin.startswith("http://127.0.0.1:")
