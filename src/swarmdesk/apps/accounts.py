@@ -1,9 +1,7 @@
 """Naming accounts, choosing the one that acts, and signing in to one."""
 
 import contextlib
-import difflib
 import json
-import os
 import re
 import threading
 import time
@@ -12,9 +10,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from swarmdesk.apps.gateway import Account, Gateway, RefusedError
+from swarmdesk.core.config_files import write_private
 from swarmdesk.core.errors import ToolError, UsageError
 from swarmdesk.core.settings import Settings
-from swarmdesk.core.text import one_line
+from swarmdesk.core.text import did_you_mean, one_line
 
 SIGNING_IN = ("INITIALIZING", "INITIATED")
 _LINK_SECONDS = 8 * 60  # Composio's links last ten minutes, and the user needs some of them.
@@ -47,9 +46,8 @@ def app_slug(name: str) -> str:
     return _OTHER_NAMES.get(slug, slug)
 
 
-def did_you_mean(name: str, known: Sequence[str] = ()) -> str:
-    close = difflib.get_close_matches(name, sorted({*known, *_WELL_KNOWN} - {name}), 2, 0.7)
-    return f" Did you mean {' or '.join(close)}?" if close else ""
+def apps_like(name: str, known: Sequence[str]) -> str:
+    return did_you_mean(name, sorted({*known, *_WELL_KNOWN} - {name}), 2, 0.7)
 
 
 def default_name(settings: Settings, app: str) -> str | None:
@@ -175,9 +173,9 @@ def _link(gateway: Gateway, app: str, name: str | None) -> dict[str, Any]:
             known = gateway.toolkits()
         if app in (*known, *_WELL_KNOWN):
             raise
-        hint = did_you_mean(app, known) or " The apps are listed at https://composio.dev/toolkits."
+        hint = apps_like(app, known) or "The apps are listed at https://composio.dev/toolkits."
         cause = f"Composio has no app named {app!r}." if known else f"{error}."
-        raise UsageError(cause + hint) from error
+        raise UsageError(f"{cause} {hint}") from error
 
 
 def _ask_identity(gateway: Gateway, account: Account) -> str | None:
@@ -211,7 +209,4 @@ def _remembering(settings: Settings) -> Iterator[dict[str, Any]]:
     with FileLock(path.with_suffix(".lock")):
         memory = _recall(settings)
         yield memory
-        fresh = path.with_suffix(".new")
-        fresh.touch(mode=0o600)
-        fresh.write_text(json.dumps(memory), encoding="utf-8")
-        os.replace(fresh, path)
+        write_private(path, json.dumps(memory))

@@ -24,7 +24,7 @@ META_TOOLS = frozenset(
     )
 )
 ACCOUNT = "_account"
-"""An argument that every action takes here, and that Composio never sees."""
+"""Chooses among the user's accounts. Every action takes it here, and Composio never sees it."""
 _CHANGING_TAGS = {"createHint", "updateHint", "destructiveHint"}
 
 

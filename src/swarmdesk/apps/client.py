@@ -233,10 +233,6 @@ def records(page: Json, *names: str) -> list[Json]:
     return found
 
 
-def squeezed(text: str) -> str:
-    return " ".join(text.split())
-
-
 def bare_letters(text: str) -> str:
     """What stays the same when an app rewrites a text into its own markup."""
     return re.sub(r"&\w+;|[\W_]", "", text)

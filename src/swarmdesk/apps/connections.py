@@ -101,8 +101,8 @@ def disconnect(settings: Settings, app: str, account: str | None = None) -> Conn
         everything = gateway.accounts()
         own = [each for each in everything if each.toolkit == app]
         if not own:
-            hint = naming.did_you_mean(app, [each.toolkit for each in everything])
-            raise NotFoundError(f"{app} is not connected.{hint or ' See `swarmdesk connections`.'}")
+            hint = naming.apps_like(app, [each.toolkit for each in everything])
+            raise NotFoundError(f"{app} is not connected. {hint or 'See `swarmdesk connections`.'}")
         chosen = naming.named(gateway, own, account) if account else own[0]
         if chosen is None or (account is None and len(own) > 1):
             names = ", ".join(f"{each.name} ({each.status.lower()})" for each in own)

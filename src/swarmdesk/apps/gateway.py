@@ -10,15 +10,15 @@ from time import monotonic, sleep
 from typing import Any, Self
 
 from swarmdesk.call import active_call, current_call
-from swarmdesk.core.concurrency import LONGEST_WAIT, backoff, parse_retry_after
+from swarmdesk.core.concurrency import pause_before_rereading
 from swarmdesk.core.errors import OutcomeUnknownError, ToolError, TransientError
+from swarmdesk.core.network import parse_retry_after
 from swarmdesk.core.settings import Settings
 
 NO_KEY = (
     "Apps such as Gmail and Slack need a Composio key. Get one at https://platform.composio.dev "
     "and set COMPOSIO_API_KEY in .env."
 )
-READ_ATTEMPTS = 3
 _MOST_PAGES = 200
 _GLANCE_SECONDS = 15
 _ACCOUNTS_KEEP_SECONDS = 20
@@ -250,8 +250,7 @@ class Gateway:
             try:
                 return _send(request)
             except TransientError as error:
-                pause = backoff(attempt, error.retry_after)
-                if attempt == READ_ATTEMPTS or pause > LONGEST_WAIT:
+                if (pause := pause_before_rereading(attempt, error.retry_after)) is None:
                     # No longer transient or unknown: a failed look-up leaves a send plainly unsent.
                     raise ToolError(str(error)) from None
             sleep(pause)

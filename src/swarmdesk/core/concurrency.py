@@ -6,13 +6,12 @@ import contextvars
 import inspect
 import random
 import threading
-import time
 from collections.abc import Callable
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 LONGEST_WAIT = 60.0
 """A service that asks for a longer pause is reported, not waited for."""
+READ_ATTEMPTS = 3
 
 
 async def in_thread[T](function: Callable[[], T]) -> T:
@@ -55,12 +54,7 @@ def backoff(attempt: int, retry_after: float | None = None) -> float:
     return min(0.25 * 2.0**attempt, 8.0) * random.uniform(0.75, 1.0)
 
 
-def parse_retry_after(header: str | None) -> float | None:
-    """A `Retry-After` header, which holds seconds or a date, as seconds from now."""
-    if not header:
-        return None
-    with contextlib.suppress(ValueError):
-        return max(0.0, float(header))
-    with contextlib.suppress(ValueError):
-        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
-    return None
+def pause_before_rereading(attempt: int, retry_after: float | None) -> float | None:
+    """Seconds to wait after a read's failed attempt, or None where it is time to give up."""
+    pause = backoff(attempt, retry_after)
+    return None if attempt >= READ_ATTEMPTS or pause > LONGEST_WAIT else pause

@@ -12,6 +12,7 @@ MODES: tuple[Mode, ...] = get_args(Mode)
 
 Origin = Literal["web", "app", "files"]
 """Where a result comes from: `web` is outside content, `files` is private, and `app` is both."""
+ORIGINS: tuple[Origin, ...] = get_args(Origin)
 
 Spellings = tuple[str, ...]
 """The names of one thing, such as a channel's `#name` and its id. A rule may match any of them."""

@@ -64,3 +64,9 @@ class TransientError(ToolError):
 
 class OutcomeUnknownError(TransientError):
     """The request left, and nobody can tell whether it took effect. Only a read is tried again."""
+
+
+def unexpected(error: BaseException) -> SwarmdeskError:
+    """A bug, in words for the user. The caller logs its traceback."""
+    cause = f"{type(error).__name__}: {error}"
+    return SwarmdeskError(f"Unexpected {cause}. Run with --verbose to see where.")

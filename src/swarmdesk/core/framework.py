@@ -1,10 +1,12 @@
 """Keeping agency-swarm and LiteLLM quiet. Call `prepare` before either is imported."""
 
+import contextlib
 import gc
 import importlib
 import os
 import sys
 import threading
+from collections.abc import Iterator
 
 _QUIET = {
     "OPENAI_AGENTS_DISABLE_TRACING": "1",  # Else prompts and tool data are uploaded to OpenAI.
@@ -21,21 +23,30 @@ def quieten() -> None:
     os.environ.update(_QUIET)
 
 
+@contextlib.contextmanager
+def dotenv_disabled() -> Iterator[None]:
+    """Make `load_dotenv` do nothing, so that no `.env` beats the real environment."""
+    name = "PYTHON_DOTENV_DISABLED"
+    before, os.environ[name] = os.environ.get(name), "1"
+    try:
+        yield
+    finally:
+        os.environ.pop(name, None)
+        os.environ.update({} if before is None else {name: before})
+
+
 def prepare() -> None:
     """Import agency-swarm without letting it load a `.env` over the real environment."""
     with _lock:
         quieten()
         if "agency_swarm" not in sys.modules:
-            before = os.environ.get("PYTHON_DOTENV_DISABLED")
-            os.environ["PYTHON_DOTENV_DISABLED"] = "1"
             collecting = gc.isenabled()
             gc.disable()  # The import makes many objects and little garbage.
             try:
-                importlib.import_module("agency_swarm")
+                with dotenv_disabled():
+                    importlib.import_module("agency_swarm")
             finally:
                 gc.freeze()
                 if collecting:
                     gc.enable()
-                if before is None:
-                    del os.environ["PYTHON_DOTENV_DISABLED"]
         importlib.import_module("agents").set_tracing_disabled(True)

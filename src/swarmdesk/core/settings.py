@@ -6,6 +6,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -83,6 +84,9 @@ class Settings:
         if not isinstance(values, list) or not all(isinstance(each, str) for each in values):
             raise UsageError(f'`{name}` in {self.toml_file} must be a list: {name} = ["..."].')
         return values
+
+    def today(self) -> date:
+        return datetime.now(self.timezone).date()
 
     def with_overrides(self, overrides: Mapping[str, str]) -> "Settings":
         return replace(self, overrides={**self.overrides, **overrides})

@@ -1,8 +1,12 @@
 """Making other people's text safe to store and to show."""
 
+import difflib
 import re
 import unicodedata
+from collections.abc import Iterable
 from urllib.parse import urldefrag
+
+NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 _NOT_PLAIN = re.compile(r"[^\x20-\x7e\n\t]")
 # Joiners are needed by emoji and by Persian and Indic spelling, and cannot reorder or hide text.
@@ -16,8 +20,23 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str, width: int | None = None) -> str:
-    line = printable(" ".join(text.split()))
+    line = printable(squeezed(text))
     return line if width is None or len(line) <= width else line[: width - 1] + "…"
+
+
+def squeezed(text: str) -> str:
+    """Each run of white space as one space."""
+    return " ".join(text.split())
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def did_you_mean(name: str, known: Iterable[str], most: int = 3, cutoff: float = 0.6) -> str:
+    """The question that names what is close to a mistyped name. Empty if nothing is."""
+    close = difflib.get_close_matches(name[:100], list(known), most, cutoff)
+    return f"Did you mean {' or '.join(close)}?" if close else ""
 
 
 def well_formed(text: str) -> str:

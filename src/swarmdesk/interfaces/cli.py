@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NoReturn
 
 import swarmdesk
-from swarmdesk.core.errors import SwarmdeskError
+from swarmdesk.core.errors import SwarmdeskError, unexpected
 from swarmdesk.interfaces import commands, console, logs
 from swarmdesk.interfaces.arguments import Commands
 
@@ -52,8 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             return error.exit_status
         except Exception as error:
             logger.exception("The command failed unexpectedly.")
-            cause = f"{type(error).__name__}: {error}"
-            console.tell(logs.masked(f"Unexpected {cause}. Run with --verbose to see where."))
+            console.tell(logs.masked(str(unexpected(error))))
             return 1
     return status
 

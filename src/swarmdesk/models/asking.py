@@ -1,7 +1,6 @@
 """Getting one whole reply from a model: within budget, with retries, and on the record."""
 
 import asyncio
-import json
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,7 +10,7 @@ from swarmdesk.core.errors import ModelError
 from swarmdesk.core.events import Notice, Retry, TextDelta, Usage
 from swarmdesk.core.settings import Settings
 from swarmdesk.models.budget import Budget
-from swarmdesk.models.compaction import estimate_tokens
+from swarmdesk.models.compaction import estimate_tokens, prompt_tokens
 from swarmdesk.models.provider import Provider
 from swarmdesk.models.repair import repair
 from swarmdesk.models.spec import ModelSpec
@@ -86,8 +85,7 @@ class Models:
 
     def _accept(self, reply: Reply, request: ModelRequest) -> None:
         if not reply.input_tokens:  # A server that reports no usage must not escape the limits.
-            prompt = {"content": request.instructions + json.dumps(request.tools)}
-            reply.input_tokens = estimate_tokens([prompt, *request.items])
+            reply.input_tokens = prompt_tokens(request) + estimate_tokens(request.items)
             reply.output_tokens = estimate_tokens(reply.items)
         if reply.cut_off == "content_filter":
             raise ModelError(

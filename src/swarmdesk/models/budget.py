@@ -4,7 +4,6 @@ import json
 import time
 from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any
 
 from swarmdesk.core.errors import LimitError
@@ -46,7 +45,7 @@ class Budget:
         self._journal.add_spending(self._today(), model, 0, tokens, cost)
 
     def _today(self) -> str:
-        return datetime.now(self._settings.timezone).date().isoformat()
+        return self._settings.today().isoformat()
 
     def _check(self, name: str, spent: float, whose: str, unit: str) -> None:
         limit = self._settings.number(name)

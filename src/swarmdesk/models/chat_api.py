@@ -51,9 +51,8 @@ async def read(chunks: AsyncIterator[Mapping[str, Any]], on_text: OnText) -> Rep
         if usage := chunk.get("usage"):
             reply.input_tokens = usage.get("prompt_tokens") or 0
             reply.output_tokens = usage.get("completion_tokens") or 0
-            reply.cached_tokens = (usage.get("prompt_tokens_details") or {}).get(
-                "cached_tokens"
-            ) or 0
+            details = usage.get("prompt_tokens_details") or {}
+            reply.cached_tokens = details.get("cached_tokens") or 0
         for choice in (chunk.get("choices") or ())[:1]:
             finish = choice.get("finish_reason") or finish
             draft.add(choice.get("delta") or choice.get("message") or {}, on_text)

@@ -61,8 +61,7 @@ class Conversation:
         tell: Callable[[str], None],
     ) -> ModelRequest:
         """`request` with as much of the conversation as fits `spec.window`."""
-        fixed = estimate_tokens([{"content": request.instructions + json.dumps(request.tools)}])
-        room = spec.window - fixed
+        room = spec.window - prompt_tokens(request)
         items = self._view(self._cuts, spec)
         if estimate_tokens(items) <= room * _BEGIN_AT:
             return replace(request, items=items)
@@ -181,6 +180,11 @@ def estimate_tokens(items: Sequence[Item]) -> int:
         else:
             pictures += len(text) - 1
     return int(size / _CHARACTERS_PER_TOKEN) + pictures * _IMAGE_TOKENS
+
+
+def prompt_tokens(request: ModelRequest) -> int:
+    """The same for the instructions and the tools."""
+    return estimate_tokens([{"content": request.instructions + json.dumps(request.tools)}])
 
 
 def _first(ids: Sequence[int], is_enough: Callable[[int], bool]) -> int:

@@ -3,19 +3,18 @@
 import asyncio
 import json
 import re
-import ssl
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing, suppress
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import httpx
 import openai
 
 from swarmdesk.core import framework
-from swarmdesk.core.concurrency import in_thread, parse_retry_after
+from swarmdesk.core.concurrency import in_thread
 from swarmdesk.core.errors import ModelError
+from swarmdesk.core.network import parse_retry_after, tls_context
 from swarmdesk.core.settings import Settings
 from swarmdesk.models import chat_api, local, ollama, responses_api
 from swarmdesk.models.remedies import Remedy, remedy_for
@@ -167,7 +166,7 @@ class Provider:
             api_key=key or "none",
             max_retries=0,
             timeout=httpx.Timeout(self._patience, connect=10),
-            http_client=openai.DefaultAsyncHttpxClient(verify=_tls()),
+            http_client=openai.DefaultAsyncHttpxClient(verify=tls_context()),
         )
 
     @property
@@ -243,11 +242,6 @@ def _checked(event: Mapping[str, Any]) -> Mapping[str, Any]:
     if event.get("type") == "error":
         raise _ReportedError(event)
     return event
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
 
 
 def _import_litellm() -> Any:

@@ -11,7 +11,7 @@ import trafilatura
 from lxml import etree
 
 from swarmdesk.core.errors import ToolError
-from swarmdesk.core.text import one_line
+from swarmdesk.core.text import NOT_IN_XML, one_line
 from swarmdesk.research.sources import Source
 from swarmdesk.research.urls import is_web_url
 
@@ -28,7 +28,6 @@ _INLINE_TAGS = (
     "a abbr b bdi cite code data del dfn em font i ins kbd mark q s small span strong sub"
 )
 _INLINE = {*_INLINE_TAGS.split(), "sup", "time", "tt", "u", "var", "wbr"}
-_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _WANTS_SCRIPTS = re.compile(
     r"(enable|requires?|turn on|needs?|activate)\W+(\w+\W+){0,2}(javascript|js)\b"
     r"|javascript\W+(\w+\W+){0,2}(required|disabled|enabled|not available)"
@@ -93,7 +92,7 @@ def _parse(markup: str) -> Element:
     # Browsers read on past these, where the parser stops.
     markup = re.sub(r"(?i)</(?:body|html)\s*>", "", markup)
     try:
-        tree = lxml.html.document_fromstring(_NOT_XML.sub(" ", markup).encode(), parser)
+        tree = lxml.html.document_fromstring(NOT_IN_XML.sub(" ", markup).encode(), parser)
     except etree.ParserError as error:
         raise ToolError("The page is empty. Try another source.") from error
     if any("Excessive depth" in error.message for error in parser.error_log):

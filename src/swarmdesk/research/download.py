@@ -11,11 +11,11 @@ import httpcore
 import httpx
 
 from swarmdesk.call import Call
-from swarmdesk.core.concurrency import in_thread, parse_retry_after
+from swarmdesk.core.concurrency import in_thread
 from swarmdesk.core.errors import ToolError, TransientError
+from swarmdesk.core.network import parse_retry_after, tls_context
 from swarmdesk.core.text import one_line
 from swarmdesk.research.reach import PublicNetwork
-from swarmdesk.research.services import tls_context
 
 MOST_BYTES = 25_000_000
 MOST_REDIRECTS = 10

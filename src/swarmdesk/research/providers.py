@@ -149,4 +149,4 @@ def _day(text: str) -> date | None:
 
 
 def _today() -> date:
-    return datetime.now(current_call().settings.timezone).date()
+    return current_call().settings.today()

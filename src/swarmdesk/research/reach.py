@@ -7,12 +7,12 @@ answers differently a moment later gains nothing.
 import ipaddress
 import socket
 from collections.abc import Iterable
-from itertools import zip_longest
 
 import httpcore
 
 from swarmdesk.core.concurrency import in_thread
 from swarmdesk.core.errors import ToolError
+from swarmdesk.core.ranking import interleaved
 
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _SECONDS_AN_ADDRESS = 5.0
@@ -81,4 +81,4 @@ def _families_in_turn(addresses: list[str]) -> list[str]:
     """Where IPv6 is broken, its addresses must not use up all of the time."""
     first = [each for each in addresses if (":" in each) == (":" in addresses[0])]
     second = [each for each in addresses if each not in first]
-    return [each for pair in zip_longest(first, second) for each in pair if each]
+    return interleaved([first, second])

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import zip_longest
 
 from swarmdesk.call import current_call
 from swarmdesk.core.errors import ToolError
+from swarmdesk.core.ranking import interleaved
 from swarmdesk.core.results import ToolResult
 from swarmdesk.core.text import one_line
 from swarmdesk.research import indexes
@@ -63,13 +63,12 @@ async def search_papers(
 
 def _merged(lists: Sequence[list[Paper]]) -> list[Paper]:
     papers: list[Paper] = []
-    for rank in zip_longest(*lists):
-        for paper in filter(None, rank):
-            twin = next((n for n, other in enumerate(papers) if _are_one_work(other, paper)), None)
-            if twin is None:
-                papers.append(paper)
-            else:
-                papers[twin] = _combined(papers[twin], paper)
+    for paper in interleaved(lists):
+        twin = next((n for n, other in enumerate(papers) if _are_one_work(other, paper)), None)
+        if twin is None:
+            papers.append(paper)
+        else:
+            papers[twin] = _combined(papers[twin], paper)
     return papers
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
-from itertools import zip_longest
 
 from swarmdesk.call import current_call
 from swarmdesk.core.errors import ToolError
+from swarmdesk.core.ranking import interleaved
 from swarmdesk.core.results import ToolResult
 from swarmdesk.research.providers import PROVIDERS, Hit, Query
 from swarmdesk.research.services import side_by_side
@@ -123,9 +123,8 @@ def _fits(hit: Hit, query: Query) -> bool:
 def _merged(answers: Sequence[_Answer]) -> list[Hit]:
     """Every query's best hit comes before any query's second."""
     hits: dict[str, Hit] = {}
-    for rank in zip_longest(*(answer.hits for answer in answers)):
-        for hit in filter(None, rank):
-            hits.setdefault(page_key(hit.url), hit)
+    for hit in interleaved(answer.hits for answer in answers):
+        hits.setdefault(page_key(hit.url), hit)
     return list(hits.values())
 
 

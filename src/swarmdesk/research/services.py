@@ -5,17 +5,17 @@ import contextlib
 import html
 import json
 import re
-import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from swarmdesk.call import current_call
-from swarmdesk.core.concurrency import in_thread, parse_retry_after
+from swarmdesk.core.concurrency import in_thread
 from swarmdesk.core.errors import ToolError
+from swarmdesk.core.network import parse_retry_after, tls_context
 from swarmdesk.core.text import one_line
 
 if TYPE_CHECKING:
@@ -157,13 +157,6 @@ def _client() -> "httpx.Client":
             verify=tls_context(),
         ),
     )
-
-
-@cache
-def tls_context() -> ssl.SSLContext:
-    import httpx
-
-    return httpx.create_ssl_context()
 
 
 def _pause(reply: "httpx.Response") -> float:

@@ -4,7 +4,6 @@ import contextlib
 import logging
 import threading
 import time
-from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, select
@@ -48,7 +47,7 @@ def play_to_the_end(home: Home, job_id: str) -> None:
 
 def day_cap_reached(home: Home, settings: Settings) -> Notice | None:
     """The one notice of the day, if today's work has reached one of its limits."""
-    today = datetime.now(settings.timezone).date().isoformat()
+    today = settings.today().isoformat()
     rows = home.store.spending(since=today)
     for column, unit in (("cost", "dollars"), ("steps", "model calls"), ("tokens", "tokens")):
         name, spent = f"SWARMDESK_MAX_DAY_{column.upper()}", sum(row[column] for row in rows)

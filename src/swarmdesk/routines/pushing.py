@@ -7,8 +7,9 @@ import sys
 import time
 from urllib.parse import urlsplit
 
-from swarmdesk.core.concurrency import LONGEST_WAIT, backoff, parse_retry_after
+from swarmdesk.core.concurrency import LONGEST_WAIT, backoff
 from swarmdesk.core.errors import SwarmdeskError, UsageError
+from swarmdesk.core.network import parse_retry_after
 from swarmdesk.core.settings import Settings
 from swarmdesk.core.text import one_line
 from swarmdesk.routines.notices import Notice, Notices

@@ -210,9 +210,8 @@ class Routines:
             unfinished = {*open_jobs(connection, row.id), *waiting_jobs(connection, row.id)}
             connection.execute(routines.delete().where(routines.c.id == row.id))
         for job_id in unfinished:
-            with contextlib.suppress(
-                ConflictError, ThreadBusyError
-            ):  # It ended, or the user has it.
+            # It may have ended, or be in the user's hands.
+            with contextlib.suppress(ConflictError, ThreadBusyError):
                 self.jobs.cancel(job_id)
 
     def history(self, name: str, limit: int | None = 20) -> list[Job]:

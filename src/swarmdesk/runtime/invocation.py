@@ -11,7 +11,7 @@ from swarmdesk.core.events import Message, Notice, Retry, ToolCall
 from swarmdesk.core.results import ToolResult
 from swarmdesk.core.text import well_formed
 from swarmdesk.models.asking import Models
-from swarmdesk.models.compaction import Conversation, estimate_tokens
+from swarmdesk.models.compaction import Conversation, estimate_tokens, prompt_tokens
 from swarmdesk.models.repair import looks_like_a_lost_call
 from swarmdesk.models.spec import ModelSpec
 from swarmdesk.models.wire import ContextFullError, ModelRequest, calls_in, text_of
@@ -99,8 +99,7 @@ class Invocation:
             step = await self.models.ask(spec, fitted, blank, self.parent, review)
         except ContextFullError:
             # The window is smaller than we knew, or the text is denser than we guessed.
-            prompt = {"content": fitted.instructions + json.dumps(fitted.tools)}
-            window = estimate_tokens([prompt]) + int(estimate_tokens(fitted.items) * 0.6)
+            window = prompt_tokens(fitted) + int(estimate_tokens(fitted.items) * 0.6)
             fitted = await self.conversation.fit(
                 request, replace(spec, window=window), summarise, self.tell
             )

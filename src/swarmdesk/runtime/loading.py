@@ -82,11 +82,9 @@ def _import(settings: Settings, files: FileVersions) -> "Blueprint":
     sys.modules.update(kept)
     # Python's own `exit()` first closes standard input, which would end the chat.
     vars(builtins).update(exit=sys.exit, quit=sys.exit)
-    before = os.environ.get("PYTHON_DOTENV_DISABLED")
-    # An agency's own `load_dotenv(override=True)` must not beat the real environment either.
-    os.environ["PYTHON_DOTENV_DISABLED"] = "1"
     try:
-        blueprint = read_blueprint(_build(root), settings)
+        with framework.dotenv_disabled():
+            blueprint = read_blueprint(_build(root), settings)
     except SwarmdeskError:
         raise
     except (Exception, SystemExit) as error:
@@ -94,9 +92,6 @@ def _import(settings: Settings, files: FileVersions) -> "Blueprint":
         raise UsageError(
             f"Cannot load the agency in {root}: {fault}. Correct that file."
         ) from error
-    finally:
-        if before is None:
-            os.environ.pop("PYTHON_DOTENV_DISABLED", None)
     if settings.builtin and not kept:
         own, every = _own_packages(root), dict(sys.modules)
         _builtin[:] = [(files, {n: m for n, m in every.items() if n.partition(".")[0] in own})]

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from swarmdesk.core.concurrency import call_either
-from swarmdesk.core.errors import LimitError, SwarmdeskError
+from swarmdesk.core.errors import LimitError, SwarmdeskError, unexpected
 from swarmdesk.core.events import DecisionsNeeded, Error, RunFinished, Status
 from swarmdesk.models.budget import usage_of
 from swarmdesk.runtime import answers
@@ -173,8 +173,7 @@ def _as_failure(error: BaseException) -> SwarmdeskError:
         logger.debug("The run failed.", exc_info=error)
         return error
     logger.error("The run failed unexpectedly.", exc_info=error)
-    cause = f"{type(error).__name__}: {error}"
-    return SwarmdeskError(f"Unexpected {cause}. Run with --verbose to see where.")
+    return unexpected(error)
 
 
 def actions_of(journal: Journal) -> list[dict[str, Any]]:

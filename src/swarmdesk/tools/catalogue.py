@@ -1,6 +1,5 @@
 """All that one agent can call, and which part of it is offered in the prompt."""
 
-import difflib
 import json
 import re
 from collections import Counter
@@ -12,16 +11,15 @@ from swarmdesk.apps.gateway import NO_KEY
 from swarmdesk.call import current_call
 from swarmdesk.core.concurrency import in_thread
 from swarmdesk.core.errors import ToolError
+from swarmdesk.core.text import did_you_mean
 from swarmdesk.tools import composio
 from swarmdesk.tools.mcp_tools import McpServer, gather
-from swarmdesk.tools.spec import LoadError, ToolSpec
+from swarmdesk.tools.spec import PORTABLE_NAME, LoadError, ToolSpec
 
 _INDEX_BYTES = 1000
 _NAMES_PER_CATEGORY = 16
 _INDEX_HEADING = "More tools, by category (FindTools gives arguments, ExecuteTool runs):"
 _INDEX_END = "\n- and more: use SearchTools"
-# What OpenAI, Anthropic and Google all accept.
-_TOOL_NAME = re.compile(r"[A-Za-z_][\w-]{0,63}", re.ASCII)
 _ARGUMENT_NAME = re.compile(r"[\w.-]{1,64}", re.ASCII)
 _MOST_OFFERED = 100
 
@@ -171,12 +169,13 @@ def prompt_bytes(tool: ToolSpec) -> int:
 def _providers_accept(tool: ToolSpec) -> bool:
     """One that they would refuse keeps its names, and is reached through ExecuteTool."""
     arguments = tool.parameters.get("properties", {})
-    return bool(_TOOL_NAME.fullmatch(tool.name)) and all(map(_ARGUMENT_NAME.fullmatch, arguments))
+    return bool(PORTABLE_NAME.fullmatch(tool.name)) and all(
+        map(_ARGUMENT_NAME.fullmatch, arguments)
+    )
 
 
 def _no_such_tool(name: str, tools: Iterable[ToolSpec]) -> str:
-    close = difflib.get_close_matches(name[:100], [tool.name for tool in tools], 3)
-    hint = f"Did you mean {' or '.join(close)}?" if close else "Find one with SearchTools."
+    hint = did_you_mean(name, (tool.name for tool in tools)) or "Find one with SearchTools."
     return f"There is no tool named {name[:100]!r}. {hint}"
 
 

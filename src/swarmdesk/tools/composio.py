@@ -29,8 +29,7 @@ def action_spec(action: Mapping[str, Any]) -> ToolSpec:
     schema = action.get("input_parameters") or {}
 
     def validate(arguments: Arguments) -> Arguments:
-        # `_account` chooses among the user's accounts, and is never sent to the action.
-        schemas.check(schema, {k: v for k, v in arguments.items() if k != "_account"})
+        schemas.check(schema, {k: v for k, v in arguments.items() if k != actions.ACCOUNT})
         return arguments
 
     return ToolSpec(

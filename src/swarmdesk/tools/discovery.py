@@ -3,7 +3,7 @@
 import operator
 import time
 from collections.abc import Callable, Mapping, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import islice
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -11,6 +11,7 @@ from swarmdesk.apps import actions
 from swarmdesk.apps.gateway import NO_KEY, current_gateway
 from swarmdesk.call import current_call
 from swarmdesk.core.errors import ToolError
+from swarmdesk.core.ranking import interleaved
 from swarmdesk.core.results import ToolResult, to_json
 from swarmdesk.core.text import one_line
 from swarmdesk.tools import schemas
@@ -205,8 +206,7 @@ def _by_category(
         notes.append(f"Apps were not searched. {error}")
         return local
     # A name such as `slack` is both a category and an app, and neither may hide the other.
-    mixed = chain.from_iterable(zip_longest(remote, () if scopes else local))
-    return [tool for tool in mixed if tool]
+    return interleaved([remote, [] if scopes else local])
 
 
 def _listed(most: int, **filters: Any) -> list[ToolSpec]:

@@ -95,9 +95,7 @@ def load(name: str, announce: Callable[[str], None]) -> Embedder:
             try:
                 _models[name] = Embedder(*(_fetch(name, file, announce) for file in _FILES))
                 return _models[name]
-            except (
-                Exception
-            ) as error:  # The hub, the runtime and the tokenizer each have their own.
+            except Exception as error:  # The hub, the runtime and the tokenizer have their own.
                 logger.debug("The search model is not to be had.", exc_info=error)
                 cause = one_line(str(error) or type(error).__name__, 160)
                 _failures[name] = time.monotonic(), cause

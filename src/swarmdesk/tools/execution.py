@@ -8,11 +8,10 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from swarmdesk.call import Call
-from swarmdesk.core.concurrency import LONGEST_WAIT, backoff
+from swarmdesk.core.concurrency import pause_before_rereading
 from swarmdesk.core.errors import OutcomeUnknownError, SwarmdeskError, TransientError
 from swarmdesk.tools.activity import Activities
 
-READ_ATTEMPTS = 3
 _CLEAN_UP_SECONDS = 0.4
 _NEVER_LEFT = {"ConnectError", "ConnectTimeout", "ConnectionRefusedError", "gaierror"}
 _LOST_ON_THE_WAY = ("Timeout", "Connection", "Transport", "Disconnected", "IncompleteRead")
@@ -68,8 +67,7 @@ async def with_retries(work: Callable[[], Awaitable[Any]]) -> Any:
         try:
             return await work()
         except TransientError as error:
-            pause = backoff(attempt, error.retry_after)
-            if attempt == READ_ATTEMPTS or pause > LONGEST_WAIT:
+            if (pause := pause_before_rereading(attempt, error.retry_after)) is None:
                 raise
         await asyncio.sleep(pause)
         attempt += 1

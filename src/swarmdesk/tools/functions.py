@@ -10,7 +10,7 @@ from types import FrameType
 from typing import Any, overload
 
 from swarmdesk.core.concurrency import call_either
-from swarmdesk.core.effects import EFFECTS, Effect, Origin
+from swarmdesk.core.effects import EFFECTS, ORIGINS, Effect, Origin
 from swarmdesk.core.errors import UsageError
 from swarmdesk.core.results import ToolResult
 from swarmdesk.core.settings import one_of
@@ -21,7 +21,6 @@ from swarmdesk.tools.spec import Arguments, ToolSpec
 DECLARED = "__swarmdesk_tools__"
 """The global in which a module collects its `@tool`s, also those that a loop gave no name."""
 _MARK = "__swarmdesk_tool__"
-_ORIGINS: tuple[Origin, ...] = ("web", "app", "files")
 
 
 @dataclass(frozen=True)
@@ -179,7 +178,7 @@ def checked_options(name: str, get: Callable[[str], Any]) -> dict[str, Any]:
     if effect := get("effect"):
         options["effect"] = one_of(EFFECTS, effect, f"The effect of {name}")
     if origin := get("origin"):
-        options["origin"] = one_of(_ORIGINS, origin, f"The origin of {name}")
+        options["origin"] = one_of(ORIGINS, origin, f"The origin of {name}")
     if category := get("category"):
         options["category"] = str(category)
     if (offered := get("offered")) is not None:

@@ -45,9 +45,8 @@ def parse_json(text: str) -> Any:
         return match.group(1) or "\n" * match.group().count("\n")
 
     try:
-        with contextlib.suppress(
-            json.JSONDecodeError
-        ):  # Most files need no tidying, which is slow.
+        # Most files need no tidying, which is slow.
+        with contextlib.suppress(json.JSONDecodeError):
             return json.loads(text, object_pairs_hook=unique)
         bare = _LAST_COMMA.sub(blank, _COMMENT.sub(blank, text))
         return json.loads(bare, strict=False, object_pairs_hook=unique)

@@ -67,7 +67,7 @@ class McpServer:
             return Intent(app=self.name)
 
         async def invoke(arguments: Arguments) -> ToolResult:
-            result = to_result(await mcp_client.call_tool(config, tool["name"], arguments))
+            result = result_of(await mcp_client.call_tool(config, tool["name"], arguments))
             return replace(result, content=config.masker.text(result.content))
 
         return ToolSpec(
@@ -125,7 +125,7 @@ def gather(
     return tools, errors
 
 
-def to_result(reply: "CallToolResult") -> ToolResult:
+def result_of(reply: "CallToolResult") -> ToolResult:
     from mcp import types
 
     texts, images = [], []

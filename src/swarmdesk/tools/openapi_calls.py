@@ -10,8 +10,8 @@ from urllib.parse import quote, urlencode
 import httpx
 
 from swarmdesk.call import current_call
-from swarmdesk.core.concurrency import parse_retry_after
 from swarmdesk.core.errors import OutcomeUnknownError, ToolError, TransientError
+from swarmdesk.core.network import parse_retry_after
 from swarmdesk.core.results import ToolResult
 from swarmdesk.core.secrets import SHORTEST_SECRET, Masker
 from swarmdesk.tools.output import KEPT_LIMIT

@@ -233,10 +233,8 @@ class Pipeline:
         return "failed", ToolResult(f"Error: {message}")
 
     def _replay(self, record: CallRecord) -> ToolResult:
-        text, origin = self.journal.store.whole_result(self.journal.thread, record.call_id) or (
-            "",
-            None,
-        )
+        stored = self.journal.store.whole_result(self.journal.thread, record.call_id)
+        text, origin = stored or ("", None)
         return ToolResult(
             output.unmarked(text), record.status != "done", record.details or {}, origin
         )

@@ -1,6 +1,5 @@
 """Skills: folders with a `SKILL.md`, listed by name and read when the model asks."""
 
-import difflib
 import json
 import re
 from collections.abc import Mapping
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from swarmdesk.core.errors import ToolError
-from swarmdesk.core.text import one_line
+from swarmdesk.core.text import did_you_mean, one_line
 from swarmdesk.tools.faults import shown
 from swarmdesk.tools.functions import from_function, tool
 from swarmdesk.tools.manifests import ManifestError, parse_yaml, read_manifest
@@ -52,8 +51,7 @@ def skills_tool(skills: Mapping[str, Skill]) -> ToolSpec:
         if not name:
             return "\n".join(f"{each.name}: {each.description}" for each in skills.values())
         if name not in skills:
-            close = difflib.get_close_matches(name, skills, 3)
-            hint = f"Did you mean {' or '.join(close)}?" if close else "Give no name to list them."
+            hint = did_you_mean(name, skills) or "Give no name to list them."
             raise ToolError(f"There is no skill named {name!r}. {hint}")
         return _read(skills[name], file)
 

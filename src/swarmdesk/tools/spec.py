@@ -1,12 +1,17 @@
 """A tool, whatever it was written as."""
 
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
 from swarmdesk.core.effects import Effect, Intent, Origin
+from swarmdesk.core.settings import Settings
 
 Arguments = dict[str, Any]
+
+PORTABLE_NAME = re.compile(r"[A-Za-z_][\w-]{0,63}", re.ASCII)
+"""A tool's name as OpenAI, Anthropic and Google all accept it."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -34,6 +39,10 @@ class ToolSpec:
     one_at_a_time: bool = False
     requires: tuple[str, ...] = ()
     """Settings of which one must be set. Otherwise the tool is left out of the catalogue."""
+
+    def effect_under(self, settings: Settings) -> Effect:
+        """For lists of tools. A call's own effect is the policy's to judge."""
+        return settings.effects.get(self.name, self.effect or "send")
 
 
 @dataclass(frozen=True)

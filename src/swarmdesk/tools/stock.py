@@ -151,7 +151,7 @@ def _bare_spec(tool: FunctionTool, place: dict[str, Any]) -> ToolSpec:
         server, listed = inner.args
 
         async def call_server(arguments: Arguments) -> ToolResult:
-            return mcp_tools.to_result(await server.call_tool(listed.name, arguments))
+            return mcp_tools.result_of(await server.call_tool(listed.name, arguments))
 
         return replace(spec, invoke=call_server, origin="app", category=server.name)
     return spec

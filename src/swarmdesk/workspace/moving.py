@@ -11,17 +11,11 @@ from pathlib import Path
 from swarmdesk.call import current_call
 from swarmdesk.core.effects import Intent, Preview
 from swarmdesk.core.results import ToolResult
+from swarmdesk.core.text import counted
 from swarmdesk.workspace import changes, disk, paths, saving
 from swarmdesk.workspace.disk import FileError
 from swarmdesk.workspace.provenance import Provenance
-from swarmdesk.workspace.results import (
-    check_judged,
-    counted,
-    judged,
-    shown,
-    typed,
-    with_typed_errors,
-)
+from swarmdesk.workspace.results import check_judged, judged, shown, typed, with_typed_errors
 
 MOST_ENTRIES = 10_000
 _NAMED = 3

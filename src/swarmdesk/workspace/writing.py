@@ -8,12 +8,12 @@ from pathlib import Path
 from swarmdesk.call import current_call
 from swarmdesk.core.effects import Intent, Preview
 from swarmdesk.core.results import ToolResult, to_json
+from swarmdesk.core.text import counted
 from swarmdesk.workspace import changes, disk, documents, edits, paths, saving
 from swarmdesk.workspace.disk import MB, FileError
 from swarmdesk.workspace.documents import compose
 from swarmdesk.workspace.results import (
     as_file_error,
-    counted,
     judged,
     shown,
     size_in_words,
@@ -91,10 +91,9 @@ def _carry_out(file_path: str, make: _Compose, *, keeps_old_text: bool = False) 
     with changes.exclusively():
         now = disk.fingerprint(path)
         old = _replaceable_bytes(path, now)
+        as_shown = call.intent.pinned.get("file", now or "") == (now or "")
         # Another call of the same step may have written it, which the agent then knows of.
-        if call.intent.pinned.get("file", now or "") != (now or "") and now != saving.last_seen(
-            path
-        ):
+        if not as_shown and now != saving.last_seen(path):
             raise FileError("changed", f"{shown(path)} has just changed. Read it, then try again.")
         draft = make(path, old)
         if draft.data != old:

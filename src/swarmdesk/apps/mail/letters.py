@@ -9,14 +9,14 @@ from fnmatch import fnmatch
 
 from swarmdesk.apps import mail_text, mailbox, times
 from swarmdesk.apps.aliases import names_of
-from swarmdesk.apps.client import App, deny_rules, squeezed
+from swarmdesk.apps.client import App, deny_rules
 from swarmdesk.apps.gateway import NotConnectedError
 from swarmdesk.apps.mail import attachments as attaching
 from swarmdesk.apps.mailbox import Mail
 from swarmdesk.call import current_call
 from swarmdesk.core.effects import Intent, Preview, Spellings
 from swarmdesk.core.errors import ToolError
-from swarmdesk.core.text import one_line
+from swarmdesk.core.text import one_line, squeezed
 
 _ADDRESS = re.compile(r"[^\s@<>,;:\"()\[\]\\]+@[^\s@<>,;:\"()\[\]\\]+")
 _LINES = ("to", "cc", "bcc")

@@ -12,7 +12,6 @@ from swarmdesk.apps.client import (
     checked_if_unknown,
     open_app,
     records,
-    squeezed,
 )
 from swarmdesk.apps.mail import attachments, letters
 from swarmdesk.apps.mail.letters import Letter
@@ -21,6 +20,7 @@ from swarmdesk.call import current_call
 from swarmdesk.core.effects import Intent, Preview
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.results import ToolResult
+from swarmdesk.core.text import squeezed
 
 _CLOCK_SKEW = 120
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from swarmdesk.apps import times
-from swarmdesk.apps.client import App, Json, checked_if_unknown, open_app, squeezed, unwrapped
+from swarmdesk.apps.client import App, Json, checked_if_unknown, open_app, unwrapped
 from swarmdesk.apps.mail.letters import as_recipients, checked_addresses
 from swarmdesk.apps.scheduling import events
 from swarmdesk.apps.scheduling.events import APP, Event
@@ -15,6 +15,7 @@ from swarmdesk.call import current_call
 from swarmdesk.core.effects import Intent, Preview
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.results import ToolResult
+from swarmdesk.core.text import squeezed
 
 _USUAL_MINUTES = 30
 

@@ -13,7 +13,6 @@ from swarmdesk.apps.client import (
     deny_rules,
     open_app,
     records,
-    squeezed,
     unwrapped,
 )
 from swarmdesk.apps.slack.directory import CHANNEL_ID, Directory, Place, mentioned_in
@@ -22,6 +21,7 @@ from swarmdesk.call import current_call
 from swarmdesk.core.effects import Intent, Preview
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.results import ToolResult
+from swarmdesk.core.text import squeezed
 
 LONGEST = 12_000
 CALLS_EVERYONE = re.compile(r"<!(channel|here|everyone|group|subteam)\b", re.IGNORECASE)
@@ -121,9 +121,8 @@ def post_once[T](app: App, action: Callable[[], T], arguments: Json) -> T:
         place = directory.recall(
             posted["channel"] if isinstance(posted.get("channel"), str) else channel
         )
-        if not Place(
-            channel
-        ).has_id:  # A later post to this id is then seen to go to the same place.
+        # A later post to this id is then seen to go to the same place.
+        if not Place(channel).has_id:
             place = directory.remember(Place(place.id, f"#{channel.lstrip('#').lower()}"))
         app.record("post", id=ts, channel=place.id, thread=parent, where=str(place), text=stored)
     return reply

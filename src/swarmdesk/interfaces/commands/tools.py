@@ -49,7 +49,7 @@ def tools(arguments: argparse.Namespace) -> int:
             {
                 "agent": member.id,
                 "name": tool.name,
-                "effect": settings.effects.get(tool.name, tool.effect or "send"),
+                "effect": tool.effect_under(settings),
                 "category": tool.category,
                 "offered": tool in catalogue.offered,
                 "source": tool.source,

@@ -235,9 +235,8 @@ class Activity:
     def _state(self, call: _Call) -> tuple[Text, str]:
         if result := call.result:
             took = duration(self._worked(call.event.time, result.time))
-            return receipt.mark(
-                result.outcome
-            ), took if result.outcome == "done" else result.outcome
+            remark = took if result.outcome == "done" else result.outcome
+            return receipt.mark(result.outcome), remark
         if call.waiting:
             return Text.assemble(("○", "warning")), "waits for you"
         if self._over:

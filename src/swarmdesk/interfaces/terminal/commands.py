@@ -1,7 +1,6 @@
 """The chat's /commands. Their names and summaries are in `completion`."""
 
 from collections.abc import Callable, Sequence
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 from rich.text import Text
@@ -9,11 +8,12 @@ from rich.text import Text
 from swarmdesk.core.effects import MODES
 from swarmdesk.core.errors import UsageError
 from swarmdesk.core.settings import one_of
+from swarmdesk.core.text import counted
 from swarmdesk.interfaces import first_start
 from swarmdesk.interfaces.terminal import attachments, connecting, remembering
 from swarmdesk.interfaces.terminal.completion import COMMANDS, MODE_MEANINGS, check_command
 from swarmdesk.interfaces.terminal.questions import confirm, pick
-from swarmdesk.interfaces.terminal.screen import age, brief, counted, dollars, plain
+from swarmdesk.interfaces.terminal.screen import age, brief, dollars, plain
 from swarmdesk.models.spec import model_spec
 from swarmdesk.runtime.desk import Desk
 from swarmdesk.store.records import ThreadRecord
@@ -145,7 +145,7 @@ def _model(session: "Session", name: str) -> None:
 
 
 def _tools(session: "Session", word: str) -> None:
-    screen, blueprint, effects = session.screen, session.agency(), session.settings.effects
+    screen, blueprint, settings = session.screen, session.agency(), session.settings
     found = False
     for member in blueprint.members.values():
         categories: dict[str, list[Text]] = {}
@@ -153,7 +153,7 @@ def _tools(session: "Session", word: str) -> None:
         for tool in member.catalogue.tools.values():
             categories.setdefault(tool.category, []).append(brief(tool.name))
             if word and word.lower() in f"{tool.name} {tool.category} {tool.description}".lower():
-                effect = (f"{effects.get(tool.name, tool.effect or 'send'):<6}", "quiet")
+                effect = (f"{tool.effect_under(settings):<6}", "quiet")
                 rows.append((brief(tool.name), Text.assemble(effect, brief(tool.description))))
         if not word:
             rows = [
@@ -164,7 +164,7 @@ def _tools(session: "Session", word: str) -> None:
             screen.print([Text.assemble("  ", brief(member.id, "agent")), *screen.columns(rows)])
             screen.gap()
     for error in blueprint.errors:
-        screen.complain(session.settings.masker.text(f"Did not load: {error}"))
+        screen.complain(settings.masker.text(f"Did not load: {error}"))
     if not word:
         screen.say("/tools WORD describes those that match.", "quiet")
     elif not found:
@@ -179,7 +179,7 @@ def _cost(session: "Session", _argument: str) -> None:
 def costs(desk: Desk, thread_id: str | None) -> dict[str, str]:
     settings, store = desk.settings, desk.store
     steps = [step for step in store.steps(thread_id or "") if step.model]
-    days = store.spending(since=datetime.now(settings.timezone).date().isoformat())
+    days = store.spending(since=settings.today().isoformat())
     thread = _spending(
         sum(step.cost or 0.0 for step in steps),
         sum(step.input_tokens + step.output_tokens for step in steps),

@@ -1,6 +1,5 @@
 """The chat's commands, and what the prompt completes."""
 
-import difflib
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -10,7 +9,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
 from swarmdesk.core.errors import UsageError
-from swarmdesk.core.text import one_line, printable
+from swarmdesk.core.text import did_you_mean, one_line, printable
 
 # Each command's argument, and what it does.
 COMMANDS = {
@@ -54,8 +53,10 @@ def command_in(text: str) -> tuple[str, str] | None:
 
 def check_command(name: str, argument: str) -> None:
     if name not in COMMANDS:
-        close = difflib.get_close_matches(name, COMMANDS, 1)
-        hint = f"Did you mean /{close[0]}?" if close else "/help lists them."
+        hint = (
+            did_you_mean(f"/{name}", (f"/{each}" for each in COMMANDS), 1, 0.7)
+            or "/help lists them."
+        )
         raise UsageError(f"There is no command /{name}. {hint}")
     if argument and not COMMANDS[name][0]:
         raise UsageError(f"/{name} takes no argument. Type it alone.")

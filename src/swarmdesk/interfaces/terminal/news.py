@@ -2,8 +2,9 @@
 
 from rich.text import Text
 
+from swarmdesk.core.text import counted
 from swarmdesk.interfaces.terminal import markdown, remembering
-from swarmdesk.interfaces.terminal.screen import Screen, age, brief, counted
+from swarmdesk.interfaces.terminal.screen import Screen, age, brief
 from swarmdesk.routines.notices import Notice, Notices
 from swarmdesk.runtime.desk import Desk
 

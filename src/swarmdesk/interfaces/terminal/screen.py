@@ -15,7 +15,7 @@ from rich.style import Style
 from rich.text import Text
 from rich.theme import Theme
 
-from swarmdesk.core.text import one_line, printable
+from swarmdesk.core.text import counted, one_line, printable
 from swarmdesk.interfaces.terminal.keyboard import Keyboard, is_escape
 
 FRAME_SECONDS = 0.06
@@ -224,7 +224,3 @@ def age(timestamp: float) -> str:
 
 def dollars(amount: float) -> str:
     return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

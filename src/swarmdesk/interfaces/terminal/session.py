@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from swarmdesk.core import events
-from swarmdesk.core.errors import NotFoundError, SwarmdeskError, UsageError
+from swarmdesk.core.errors import NotFoundError, SwarmdeskError, UsageError, unexpected
 from swarmdesk.core.settings import Settings
+from swarmdesk.core.text import counted
 from swarmdesk.interfaces import first_start, logs
 from swarmdesk.interfaces.arguments import open_desk
 from swarmdesk.interfaces.terminal import attachments, commands, receipt, remembering
@@ -24,7 +25,7 @@ from swarmdesk.interfaces.terminal.keyboard import Keyboard
 from swarmdesk.interfaces.terminal.news import News
 from swarmdesk.interfaces.terminal.prompt import Prompt
 from swarmdesk.interfaces.terminal.questions import confirm
-from swarmdesk.interfaces.terminal.screen import Screen, counted, plain
+from swarmdesk.interfaces.terminal.screen import Screen, plain
 from swarmdesk.interfaces.terminal.state import State
 from swarmdesk.runtime.desk import Desk
 from swarmdesk.runtime.loading import load_agency
@@ -247,5 +248,4 @@ def _explain(error: Exception) -> str:
     if isinstance(error, SwarmdeskError):
         return logs.masked(str(error))
     logger.error("The chat met an unexpected error.", exc_info=error)
-    cause = f"{type(error).__name__}: {error}"
-    return logs.masked(f"Unexpected {cause}. Run with --verbose to see where.")
+    return logs.masked(str(unexpected(error)))

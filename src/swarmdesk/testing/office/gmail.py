@@ -22,9 +22,8 @@ def new_number(state: Json) -> int:
 
 def page_of(items: Sequence[Any], token: str | None, size: int) -> tuple[list[Any], str | None]:
     start = int(token or 0)
-    return list(items[start : start + size]), str(start + size) if start + size < len(
-        items
-    ) else None
+    end = start + size
+    return list(items[start:end]), str(end) if end < len(items) else None
 
 
 def add(state: Json, **fields: Any) -> Json:

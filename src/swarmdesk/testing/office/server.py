@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import json
-import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -13,6 +12,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from swarmdesk.apps import wire
+from swarmdesk.core.config_files import write_private
 from swarmdesk.testing.composio import ActionError, ComposioStandIn, Execution, Json
 from swarmdesk.testing.office import content, diary, github, gmail, slack
 from swarmdesk.testing.server import HttpReply, HttpRequest
@@ -71,8 +71,7 @@ class Office(ComposioStandIn):
                     state = json.loads(before := self._file.read_text(encoding="utf-8"))
                 yield state
                 if (after := json.dumps(state)) != before:
-                    self._file.with_suffix(".new").write_text(after, encoding="utf-8")
-                    os.replace(self._file.with_suffix(".new"), self._file)
+                    write_private(self._file, after)
 
     def mail(self, label: str = "INBOX") -> list[Json]:
         """The messages with a label, such as `SENT`, `DRAFT` or `TRASH`, oldest first."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from swarmdesk.core.settings import Settings
 from swarmdesk.tools import schemas
+from swarmdesk.tools.faults import shown
 from swarmdesk.tools.kits import agreement, running
 from swarmdesk.tools.kits.manifest import Entry, Kit, KitError, read_kit
 from swarmdesk.tools.kits.signatures import read_signature
@@ -19,9 +20,6 @@ def load_kit(
 ) -> tuple[list[ToolSpec], list[LoadError]]:
     """The tools of one kit, read without running any of it. One bad tool never costs the others."""
 
-    def named(file: Path) -> str:
-        return str(file.relative_to(root) if file.is_relative_to(root) else file)
-
     tools: list[ToolSpec] = []
     try:
         kit, faults = read_kit(manifest)
@@ -31,10 +29,12 @@ def load_kit(
         sources = Sources(kit.code)
         for entry in kit.entries:
             try:
-                tools.append(_to_spec(kit, entry, sources, named(manifest)))
+                tools.append(_to_spec(kit, entry, sources, shown(manifest, root)))
             except KitError as fault:
                 faults.append(fault if fault.file else KitError(str(fault), entry.line))
-    errors = (LoadError(named(each.file or manifest), each.line, str(each)) for each in faults)
+    errors = (
+        LoadError(shown(each.file or manifest, root), each.line, str(each)) for each in faults
+    )
     return tools, list(dict.fromkeys(errors))
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from swarmdesk.core.config_files import read_text
 from swarmdesk.core.errors import SwarmdeskError, UsageError
+from swarmdesk.tools.spec import PORTABLE_NAME
 
 if TYPE_CHECKING:
     from yaml import Node
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 DEFAULT_SECONDS = 120
 LONGEST_SECONDS = 3600
 _LARGEST_MANIFEST = 1_000_000
-_TOOL_NAME = re.compile(r"[A-Za-z_][\w-]{0,63}", re.ASCII)
 _VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _TOOL_PATH = re.compile(r"(?:(\w[\w./-]*?)(?:\.py)?\s*:\s*)?(\w+)")
 
@@ -178,7 +178,7 @@ def _entry(declared: _Value) -> Entry:
             "`path: file:function`, or `path: function` for one in tools/__init__.py."
         )
     name = declared.get("name").text().strip() or parts[2]
-    if not _TOOL_NAME.fullmatch(name):
+    if not PORTABLE_NAME.fullmatch(name):
         raise declared.fault(f"{name!r} cannot name a tool. Use up to 64 letters, digits, _ and -.")
     module = (parts[1] or "").replace("/", ".").removesuffix("__init__").strip(".")
     return Entry(name, module, parts[2], declared.get("description").text().strip(), declared.line)
@@ -197,7 +197,7 @@ def _variables(declared: _Value) -> Iterator[Variable]:
 
 def _ports(declared: _Value) -> Iterator[tuple[str, int]]:
     for name, details in _named(declared):
-        if not _TOOL_NAME.fullmatch(name):
+        if not PORTABLE_NAME.fullmatch(name):
             raise details.fault("A port needs a `name`, such as WEB, which gives PORT_WEB.")
         number = details.get("port") if details.kind == "mapping" else details
         yield f"PORT_{name.upper().replace('-', '_')}", _whole_number(number, 65535)

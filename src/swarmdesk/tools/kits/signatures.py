@@ -8,11 +8,10 @@ import json
 import re
 from typing import Any
 
+from swarmdesk.tools.dialects import Schema
 from swarmdesk.tools.kits.manifest import KitError
 from swarmdesk.tools.kits.sources import Definition, Sources
 from swarmdesk.tools.signatures import read_docstring
-
-Schema = dict[str, Any]
 
 _UNKNOWN: Any = object()
 _DEEPEST = 12

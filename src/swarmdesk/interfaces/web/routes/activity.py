@@ -1,6 +1,6 @@
 """What was done and what it cost, across all threads."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
@@ -61,7 +61,7 @@ def list_actions(
 def read_spending(server: Server, days: Annotated[int, Query(ge=1, le=366)] = 30) -> Spending:
     """Model calls, tokens and dollars, by day in the user's zone and by model."""
     settings = server.desk.settings
-    today = datetime.now(settings.timezone).date()
+    today = settings.today()
     dates = [(today - timedelta(back)).isoformat() for back in reversed(range(days))]
     rows = server.desk.store.spending(since=dates[0])
 

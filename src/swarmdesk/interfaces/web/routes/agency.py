@@ -78,7 +78,7 @@ def read_catalogue(server: Server) -> Catalogue:
                 agents=[],
                 description=tool.description,
                 category=tool.category,
-                effect=settings.effects.get(tool.name, tool.effect or "send"),
+                effect=tool.effect_under(settings),
                 offered=tool.name in offered,
             )
             listed.setdefault((tool.name, tool.source, entry.offered), entry).agents.append(
