@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
-from swarmdesk.core.effects import Intent
+from swarmdesk.core.effects import Intent, Mode
 from swarmdesk.core.errors import UsageError
 from swarmdesk.core.events import Notice
 from swarmdesk.core.results import ToolResult
@@ -75,6 +75,9 @@ class Call:
     """True under `swarmdesk tool run`, where no model is involved."""
     attended: bool = False
     """Whether someone is watching the run, and can act on a notice."""
+    mode: Mode = "ask"
+    run_deny_rules: Sequence[str] = ()
+    """Those that the run was given, beside the settings' own."""
     intent: Intent = field(default_factory=Intent)
     """What the policy judged and the user saw. Set by the time the tool runs."""
     refusal_of: Callable[[str], str | None] = lambda _url: None
@@ -96,6 +99,11 @@ class Call:
     def shared_notes(self) -> "Notes":
         """Values kept for all threads."""
         return self.journal.store.shared_notes
+
+    @property
+    def deny_rules(self) -> list[str]:
+        """For deciding whether a call can be judged without some look-up."""
+        return [*self.settings.strings("deny"), *self.run_deny_rules]
 
     @property
     def has_read_outside_content(self) -> bool:

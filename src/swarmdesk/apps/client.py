@@ -15,6 +15,8 @@ from swarmdesk.core.effects import Intent, Preview
 from swarmdesk.core.errors import OutcomeUnknownError, SwarmdeskError, ToolError
 
 Json = dict[str, Any]
+CLOCK_SKEW = 120
+"""The seconds by which an app's clock may lag this machine's."""
 _MOST_PAGES = 200
 _SIGN_IN_SECONDS = 90  # Within a tool's time limit.
 _AT_ONCE = 6  # Gmail and Slack begin to refuse at about ten.
@@ -129,12 +131,12 @@ class App:
     def _owner_matters(self) -> bool:
         """Whose account it is costs a request, which serves only an approval or a rule."""
         call = current_call()
-        if any("account" in rule for rule in deny_rules()):
+        if any("account" in rule for rule in call.deny_rules):
             return True
         if call.typed_by_user:
             return False
         active = [each for each in self.gateway.accounts(self.name, recent=True) if each.active]
-        return _run_options().get("mode") != "full" or len(active) > 1
+        return call.mode != "full" or len(active) > 1
 
 
 def open_app(
@@ -163,11 +165,6 @@ def open_app(
         if chosen and chosen.active:
             return App(gateway, name, chosen)
     raise NotConnectedError(_how_to_connect(gateway, name, alias))
-
-
-def deny_rules() -> list[str]:
-    """For deciding whether a call can be judged without some look-up."""
-    return [*current_call().settings.strings("deny"), *_run_options().get("deny", ())]
 
 
 def checked_if_unknown[T](send: Callable[[], T], place: str, look: Callable[[], str | None]) -> T:
@@ -236,12 +233,6 @@ def records(page: Json, *names: str) -> list[Json]:
 def bare_letters(text: str) -> str:
     """What stays the same when an app rewrites a text into its own markup."""
     return re.sub(r"&\w+;|[\W_]", "", text)
-
-
-def _run_options() -> Mapping[str, Any]:
-    journal = current_call().journal
-    run = journal.store.run(journal.run)
-    return run.options if run else {}
 
 
 def _refusal_in(data: Any) -> object:

@@ -3,15 +3,39 @@
 import json
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from swarmdesk.core.errors import LimitError
 from swarmdesk.core.settings import Settings
 from swarmdesk.store.journal import Journal
 from swarmdesk.store.records import StepRecord
+from swarmdesk.store.store import Store
 
 SAME_FAILURES = 4
+_UNITS = {"STEPS": "model calls", "TOKENS": "tokens", "COST": "dollars"}
+
+
+@dataclass(frozen=True)
+class Limit:
+    setting: str
+    amount: float
+    unit: str
+
+    def __str__(self) -> str:
+        return f"its limit of {self.amount:,.10g} {self.unit}"
+
+
+def day_limit_reached(settings: Settings, store: Store) -> Limit | None:
+    day = store.spending(since=settings.today().isoformat())
+    steps, tokens, cost = (sum(row[name] for row in day) for name in ("steps", "tokens", "cost"))
+    spent = {
+        "SWARMDESK_MAX_DAY_STEPS": steps,
+        "SWARMDESK_MAX_DAY_TOKENS": tokens,
+        "SWARMDESK_MAX_DAY_COST": cost,
+    }
+    return _first_reached(settings, spent)
 
 
 class Budget:
@@ -27,16 +51,13 @@ class Budget:
         """Count a model call that is about to be made, or refuse it."""
         self._refuse_a_rut()
         run = usage_of(self._journal.steps)
-        self._check(
-            "SWARMDESK_MAX_STEPS", run["steps"] + self._in_flight, "This run", "model calls"
-        )
-        tokens = run["input_tokens"] + run["output_tokens"]
-        self._check("SWARMDESK_MAX_RUN_TOKENS", tokens, "This run", "tokens")
-        self._check("SWARMDESK_MAX_RUN_COST", run["known_cost"], "This run", "dollars")
-        day = self._journal.store.spending(since=self._today())
-        for name, unit in (("steps", "model calls"), ("tokens", "tokens"), ("cost", "dollars")):
-            spent = sum(row[name] for row in day)
-            self._check(f"SWARMDESK_MAX_DAY_{name.upper()}", spent, "Today's work", unit)
+        spent = {
+            "SWARMDESK_MAX_STEPS": run["steps"] + self._in_flight,
+            "SWARMDESK_MAX_RUN_TOKENS": run["input_tokens"] + run["output_tokens"],
+            "SWARMDESK_MAX_RUN_COST": run["known_cost"],
+        }
+        self._refuse("This run", _first_reached(self._settings, spent))
+        self._refuse("Today's work", day_limit_reached(self._settings, self._journal.store))
         self._journal.add_spending(self._today(), model, 1, 0, 0.0)
         self._in_flight += 1
 
@@ -47,13 +68,11 @@ class Budget:
     def _today(self) -> str:
         return self._settings.today().isoformat()
 
-    def _check(self, name: str, spent: float, whose: str, unit: str) -> None:
-        limit = self._settings.number(name)
-        # A limit of no dollars still admits a model that has cost nothing.
-        if spent >= limit and (spent or unit != "dollars"):
+    def _refuse(self, whose: str, limit: Limit | None) -> None:
+        if limit:
             raise LimitError(
-                f"{whose} reached its limit of {limit:,.10g} {unit}. "
-                f"Raise {name}, then run `swarmdesk resume {self._journal.thread}`."
+                f"{whose} reached {limit}. "
+                f"Raise {limit.setting}, then run `swarmdesk resume {self._journal.thread}`."
             )
 
     def _refuse_a_rut(self) -> None:
@@ -83,3 +102,12 @@ def usage_of(steps: Sequence[StepRecord]) -> dict[str, Any]:
         "cost": None if any(step.cost is None for step in billed) else known,
         "known_cost": known,
     }
+
+
+def _first_reached(settings: Settings, spent: Mapping[str, float]) -> Limit | None:
+    for setting, amount in spent.items():
+        limit = Limit(setting, settings.number(setting), _UNITS[setting.rpartition("_")[2]])
+        # A limit of no dollars still admits a model that has cost nothing.
+        if amount >= limit.amount and (amount or limit.unit != "dollars"):
+            return limit
+    return None

@@ -7,16 +7,12 @@ import time
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from functools import cache, cached_property, partial
-from typing import Any
-
-from sqlalchemy import select
 
 from swarmdesk.core.results import to_json
 from swarmdesk.core.text import find_urls
 from swarmdesk.research.urls import page_key
 from swarmdesk.store.journal import Journal
 from swarmdesk.store.notes import Notes
-from swarmdesk.store.schema import calls, steps
 
 _PAGES, _READ, _LISTED = "source.page", "source.read", "source.listed"
 _PAGING_TOOL = "ReadResult"
@@ -93,37 +89,19 @@ class Record:
         for run in journal.store.runs(journal.thread):
             for key in _keys_in(run.text):
                 found.setdefault(key, []).append((run.text, run.created))
-        written: dict[str, float] = {}
-        rows, relays = self._calls()
-        for row in rows:
-            for key in _keys_in(to_json(row.arguments)):
-                written.setdefault(key, row.created)
-        for row in rows:
-            if row.status == "done" and row.call_id not in relays and row.name != _PAGING_TOOL:
-                text = row.whole or row.content or ""
+        calls, written = journal.store.uncut_calls(journal.thread), dict[str, float]()
+        for call in calls:
+            for key in _keys_in(to_json(call.arguments)):
+                written.setdefault(key, call.created)
+        # The result of one of these is another model's answer.
+        relays = {path.rpartition("/")[0] for path in journal.store.step_paths(journal.thread)}
+        for call in calls:
+            if call.status == "done" and call.call_id not in relays and call.name != _PAGING_TOOL:
+                text, finished = call.content or "", call.finished or call.created
                 for key in _keys_in(text):
-                    if key not in written or written[key] > row.finished:
-                        found.setdefault(key, []).append((text, row.finished))
+                    if key not in written or written[key] > finished:
+                        found.setdefault(key, []).append((text, finished))
         return found
-
-    def _calls(self) -> tuple[list[Any], set[str]]:
-        """The thread's calls, and the ids of those whose result is another model's answer."""
-        thread = self._journal.thread
-        names = (
-            "call_id",
-            "name",
-            "arguments",
-            "status",
-            "content",
-            "whole",
-            "created",
-            "finished",
-        )
-        all_calls = select(*calls.c[names]).where(calls.c.thread == thread).order_by(calls.c.id)
-        paths = select(steps.c.path).where(steps.c.thread == thread).distinct()
-        with self._journal.store.database.read() as connection:
-            relays = {path.rpartition("/")[0] for path in connection.scalars(paths)}
-            return list(connection.execute(all_calls)), relays
 
 
 def _keys_in(text: str) -> set[str]:

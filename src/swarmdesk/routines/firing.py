@@ -13,6 +13,7 @@ from sqlalchemy import Connection, Row, select
 
 from swarmdesk.core.errors import StoreError, SwarmdeskError
 from swarmdesk.core.settings import Settings
+from swarmdesk.routines import rows
 from swarmdesk.routines.jobs import Cause, add_job, live_jobs, open_jobs, waiting_jobs
 from swarmdesk.routines.notices import Notice, Notices
 from swarmdesk.routines.options import Home, settings_for
@@ -45,9 +46,7 @@ def fire(home: Home, routine_id: str, due: float) -> None:
     following = trigger.times_after(max(due, time.time()))
     step = {"due": following[0].timestamp()} if following else {"due": None, "status": "finished"}
     with database.write() as connection:
-        if not connection.execute(
-            routines.update().where(*slot).values(ticket=None, **step)
-        ).rowcount:
+        if not rows.leave_slot(connection, routine, **step):
             return
         if trigger.kind == "at" or not (
             open_jobs(connection, routine_id)
@@ -91,7 +90,7 @@ def _poll(home: Home, routine: Row[Any]) -> None:
     step: dict[str, Any] = {"polled": began, "failed_polls": 0, "problem": None}
     try:
         settings = settings_for(home, routine.options)
-        messages = _matching_mail(home, settings, routine)
+        messages = _matching_mail(settings, routine)
     except StoreError:
         raise
     except Exception as error:
@@ -105,15 +104,8 @@ def _poll(home: Home, routine: Row[Any]) -> None:
             "problem": settings.masker.text(str(error)),
         }
     due = time.time() + poll_seconds(home.settings)
-    slot = (
-        routines.c.id == routine.id,
-        routines.c.status == "active",
-        routines.c.due == routine.due,
-    )
     with database.write() as connection:
-        if not connection.execute(
-            routines.update().where(*slot).values(due=due, ticket=None, **step)
-        ).rowcount:
+        if not rows.leave_slot(connection, routine, due=due, **step):
             return
         for message in messages:
             add_routine_job(database, connection, routine, "mail", message=message)
@@ -128,7 +120,7 @@ def _poll(home: Home, routine: Row[Any]) -> None:
             Notices(home).post(connection, notice)
 
 
-def _matching_mail(home: Home, settings: Settings, routine: Row[Any]) -> list[str]:
+def _matching_mail(settings: Settings, routine: Row[Any]) -> list[str]:
     """The ids of the messages since the last poll, oldest first."""
     from swarmdesk.apps.mailbox import matching_ids
 

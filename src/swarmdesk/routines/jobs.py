@@ -2,8 +2,8 @@
 
 import secrets
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, exists, select
@@ -15,7 +15,7 @@ from swarmdesk.routines.options import Home, checked_text, run_options
 from swarmdesk.runtime.desk import checked_thread
 from swarmdesk.store.database import Database
 from swarmdesk.store.lease import is_held, lapsed
-from swarmdesk.store.records import RunRecord, from_row
+from swarmdesk.store.records import RunRecord, from_row, shown_fields
 from swarmdesk.store.schema import approvals, jobs, routines, runs, threads
 
 Cause = Literal["schedule", "mail", "manual", "background"]
@@ -42,7 +42,7 @@ class Job:
     """The workers are not yet done with it."""
 
     def to_dict(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+        return shown_fields(self)
 
 
 class Jobs:
@@ -51,24 +51,12 @@ class Jobs:
         self._store = home.store
         self._database = home.store.database
 
-    def submit(
-        self,
-        text: str,
-        *,
-        thread: str | None = None,
-        agent: str | None = None,
-        mode: str | None = None,
-        allow: Sequence[str] = (),
-        deny: Sequence[str] = (),
-        overrides: Mapping[str, str] | None = None,
-    ) -> Job:
+    def submit(self, text: str, *, thread: str | None = None, **given: Any) -> Job:
         """Hand a turn to the workers. The options are those of `Desk.run`."""
         settings = self._home.settings
         text = checked_text(settings, text)
         thread, job_id = checked_thread(thread), secrets.token_hex(8)
-        options = run_options(
-            settings, agent=agent, mode=mode, allow=allow, deny=deny, overrides=overrides
-        )
+        options = run_options(settings, **given)
         self._store.create_thread(thread, one_line(text, 80))
         with self._database.write() as connection:
             # Writing to the thread's row first keeps two of these from passing the check together.
@@ -163,9 +151,8 @@ class Jobs:
 
     def close_run(self, record: RunRecord) -> None:
         """Cancel a run that nobody is playing. What waited for approval never runs."""
-        from swarmdesk.runtime.run import actions_of
+        from swarmdesk.runtime.endings import cancel_unplayed
         from swarmdesk.store.journal import Journal
-        from swarmdesk.tools.outcomes import settle_all
 
         masker = self._home.settings.masker
         lease = self._store.lease(record.thread)
@@ -173,13 +160,7 @@ class Jobs:
             if (self._store.run(record.id) or record).status not in ("running", "waiting"):
                 return
             journal = Journal(self._store, lease, record.id, masker, lambda _event: None)
-            with journal.transaction():
-                settle_all(journal, masker, "the user cancelled the run.")
-                journal.set_status("cancelled")
-                actions = actions_of(journal)
-                journal.emit(
-                    RunFinished(status="cancelled", text="", actions=actions, exit_status=130)
-                )
+            cancel_unplayed(journal, masker, "the user cancelled the run.")
         finally:
             lease.release()
 

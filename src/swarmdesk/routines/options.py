@@ -1,7 +1,7 @@
 """What a routine or a background run remembers, checked before anything is stored."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Protocol
 
 from swarmdesk.core.errors import UsageError
@@ -46,29 +46,20 @@ def limits(max_cost: float | None, max_steps: int | None) -> dict[str, str]:
     return {name: str(value) for name, value in given.items() if value is not None}
 
 
-def run_options(
-    settings: Settings,
-    *,
-    agent: str | None = None,
-    mode: str | None = None,
-    allow: Sequence[str] = (),
-    deny: Sequence[str] = (),
-    overrides: Mapping[str, str] | None = None,
-) -> dict[str, Any]:
-    """The fields of `RunOptions`. The model is not checked: its key may be the worker's alone."""
+def run_options(settings: Settings, **given: Any) -> dict[str, Any]:
+    """`option_fields`, checked. The model is not: its key may be the worker's alone."""
     settings.check()
-    if allow or deny:
+    options = option_fields(settings, **given)
+    if rules := options["allow"] + options["deny"]:
         from swarmdesk.tools.rules import parse_rule
 
-        for rule in (*allow, *deny):
+        for rule in rules:
             parse_rule(rule)
-    if agent is not None:
+    if options["agent"] is not None:
         from swarmdesk.runtime.loading import load_agency
 
-        load_agency(settings).member(agent)
-    return option_fields(
-        settings, agent=agent, mode=mode, allow=allow, deny=deny, overrides=overrides
-    )
+        load_agency(settings).member(options["agent"])
+    return options
 
 
 def settings_for(home: Home, options: Mapping[str, Any]) -> Settings:

@@ -12,6 +12,7 @@ from swarmdesk.core.errors import StoreError, SwarmdeskError, ThreadBusyError
 from swarmdesk.core.events import RunFinished
 from swarmdesk.core.settings import Settings
 from swarmdesk.core.text import one_line
+from swarmdesk.models.budget import day_limit_reached
 from swarmdesk.routines.jobs import OPEN, Jobs, live_jobs
 from swarmdesk.routines.notices import Notice, Notices
 from swarmdesk.routines.options import Home, settings_for
@@ -26,6 +27,7 @@ MOST_TAKEOVERS = 5
 _BUSY_RETRY_SECONDS = 1.0
 _CAP_RETRY_SECONDS = 60.0
 _WATCH_SECONDS = 0.3
+_CANCELLED = RunFinished(status="cancelled", text="")
 
 logger = logging.getLogger(__name__)
 
@@ -47,19 +49,14 @@ def play_to_the_end(home: Home, job_id: str) -> None:
 
 def day_cap_reached(home: Home, settings: Settings) -> Notice | None:
     """The one notice of the day, if today's work has reached one of its limits."""
-    today = settings.today().isoformat()
-    rows = home.store.spending(since=today)
-    for column, unit in (("cost", "dollars"), ("steps", "model calls"), ("tokens", "tokens")):
-        name, spent = f"SWARMDESK_MAX_DAY_{column.upper()}", sum(row[column] for row in rows)
-        if spent >= (limit := settings.number(name)) and (spent or column != "cost"):
-            return Notice(
-                id=f"cap-{today}-{column}-{limit:g}",
-                kind="limit",
-                title="Routines have stopped for today",
-                text=f"Today's work reached its limit of {limit:,.10g} {unit}. "
-                f"They go on tomorrow, or once you raise {name}.",
-            )
-    return None
+    if (limit := day_limit_reached(settings, home.store)) is None:
+        return None
+    return Notice(
+        id=f"cap-{settings.today()}-{limit.setting}-{limit.amount:g}",
+        kind="limit",
+        title="Routines have stopped for today",
+        text=f"Today's work reached {limit}. They go on tomorrow, or once you raise {limit.setting}.",
+    )
 
 
 class _Play:
@@ -203,6 +200,3 @@ class _Play:
         change = jobs.update().where(jobs.c.id == self._id, *conditions).values(**values)
         with self._store.database.write() as connection:
             return connection.execute(change).rowcount > 0
-
-
-_CANCELLED = RunFinished(status="cancelled", text="")

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from swarmdesk.call import current_call
 from swarmdesk.core.effects import Intent, Preview
-from swarmdesk.core.errors import ToolError, UsageError
 from swarmdesk.core.settings import Settings
 
 if TYPE_CHECKING:
-    from swarmdesk.routines.service import Routine, Routines
+    from swarmdesk.routines.service import Routines
     from swarmdesk.store.store import Store
 
 __all__ = ["add", "adding", "change", "changing", "listing"]
@@ -31,7 +30,7 @@ def adding(name: str, text: str, **options: Any) -> Intent:
     from swarmdesk.routines.options import MAX_COST
     from swarmdesk.routines.triggers import spelt
 
-    call, routine = current_call(), _draft(name, text, options)
+    call, routine = current_call(), _service().draft(name, text, **_inherited(options))
     # The times are those of the first asking: were they to move on, each approval would be stale.
     asked = call.notes.get(_TIMES, call.id)
     if asked is None:
@@ -65,10 +64,7 @@ def add(name: str, text: str, **options: Any) -> str:
     from swarmdesk.routines.triggers import spelt
 
     service = _service()
-    try:
-        routine = service.add(name, text, **_inherited(options))
-    except UsageError as error:
-        raise ToolError(str(error)) from error
+    routine = service.add(name, text, **_inherited(options))
     lines = [f"Added {name}: {routine.trigger.in_words()}."]
     if routine.next_run:
         lines.append(f"Its first run is on {spelt(routine.next_run)}.")
@@ -89,10 +85,7 @@ def listing() -> list[dict[str, Any]] | str:
 
 
 def changing(name: str, action: Action) -> Intent:
-    try:
-        routine = _service().get(name)
-    except UsageError as error:
-        raise ToolError(str(error)) from error
+    routine = _service().get(name)
     fields = {"When": routine.trigger.in_words(), "It may": _MAY[routine.options["mode"]]}
     return Intent(
         insist="The routine would run again while you are away." if action == "resume" else None,
@@ -102,10 +95,7 @@ def changing(name: str, action: Action) -> Intent:
 
 def change(name: str, action: Action) -> str:
     service = _service()
-    try:
-        {"pause": service.pause, "resume": service.resume, "remove": service.remove}[action](name)
-    except UsageError as error:
-        raise ToolError(str(error)) from error
+    {"pause": service.pause, "resume": service.resume, "remove": service.remove}[action](name)
     return f"{action.title()}d {name}."
 
 
@@ -122,20 +112,11 @@ def _service() -> "Routines":
     return Routines(_Home(call.journal.store, call.settings))
 
 
-def _draft(name: str, text: str, options: dict[str, Any]) -> "Routine":
-    try:
-        return _service().draft(name, text, **_inherited(options))
-    except UsageError as error:
-        raise ToolError(str(error)) from error
-
-
 def _inherited(options: dict[str, Any]) -> dict[str, Any]:
     """What the proposing run may not do, its routine may not either. Empty texts count as unset."""
-    journal = current_call().journal
-    run = journal.store.run(journal.run)
     given = {name: value for name, value in options.items() if value not in (None, "")}
     return {
         "mode": "ask",
         **given,
-        "deny": [*given.get("deny", ()), *(run.options["deny"] if run else ())],
+        "deny": [*given.get("deny", ()), *current_call().run_deny_rules],
     }

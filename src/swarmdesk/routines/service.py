@@ -13,6 +13,7 @@ from sqlalchemy import Connection, Row, select
 
 from swarmdesk.core.errors import ConflictError, NotFoundError, ThreadBusyError, UsageError
 from swarmdesk.core.settings import zone_named
+from swarmdesk.routines import rows
 from swarmdesk.routines.firing import add_routine_job
 from swarmdesk.routines.jobs import OPEN, Job, Jobs, live_jobs, open_jobs, waiting_jobs
 from swarmdesk.routines.notices import Notices
@@ -142,8 +143,8 @@ class Routines:
 
     def all(self) -> list[Routine]:
         with self._database.read() as connection:
-            rows = connection.execute(select(routines).order_by(routines.c.name)).all()
-        return [self._routine(row) for row in rows]
+            found = connection.execute(select(routines).order_by(routines.c.name)).all()
+        return [self._routine(row) for row in found]
 
     def get(self, name: str) -> Routine:
         with self._database.read() as connection:
@@ -155,7 +156,7 @@ class Routines:
         with self._database.write() as connection:
             row = _locked_row(connection, name)
             if row.status == "active":
-                _update(connection, row, status="paused", ticket=None)
+                rows.update(connection, row, status="paused", ticket=None)
         return self.get(name)
 
     def resume(self, name: str) -> Routine:
@@ -173,7 +174,7 @@ class Routines:
                     if trigger.kind == "cron"
                     else row.due
                 )
-                _update(
+                rows.update(
                     connection, row, status="active", due=due, ticket=None, failures=0, problem=None
                 )
         return self.get(name)
@@ -255,10 +256,6 @@ def _locked_row(connection: Connection, name: str) -> Row[Any]:
     if _NAME.fullmatch(name):
         connection.execute(routines.update().where(routines.c.name == name).values(name=name))
     return _row(connection, name)
-
-
-def _update(connection: Connection, row: Row[Any], **values: object) -> None:
-    connection.execute(routines.update().where(routines.c.id == row.id).values(**values))
 
 
 def _taken(name: str) -> ConflictError:

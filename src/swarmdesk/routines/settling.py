@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, select
 
 from swarmdesk.core.events import RunFinished
 from swarmdesk.core.text import one_line
+from swarmdesk.routines import rows
 from swarmdesk.routines.jobs import OPEN
 from swarmdesk.routines.notices import Kind, Notice, Notices
 from swarmdesk.routines.options import Home
@@ -40,7 +41,7 @@ def settle(home: Home, job_id: str, ending: RunFinished, cap: Notice | None = No
         elif routine and ending.status in ("failed", "limit") and job.cause != "manual":
             _count_failure(connection, news, routine, told.pop(ending.status))
         elif routine and ending.status in ("done", "waiting"):
-            _update(connection, routine, failures=0)
+            rows.update(connection, routine, failures=0)
         for notice in told.values():
             news.post(connection, notice)
 
@@ -122,9 +123,9 @@ def _count_failure(
     """A schedule's row of failures is one notice. Each mail is its own work, so it has its own."""
     failures = routine.failures + 1
     scheduled = routine.trigger["kind"] == "cron"
-    _update(connection, routine, failures=failures)
+    rows.update(connection, routine, failures=failures)
     if failures >= FAILURES_TO_PAUSE and routine.status == "active":
-        _update(connection, routine, status="paused", ticket=None, problem=failure.text)
+        rows.update(connection, routine, status="paused", ticket=None, problem=failure.text)
         if scheduled:
             earlier = (notices.c.routine == routine.name, notices.c.kind.in_(("failed", "limit")))
             connection.execute(notices.update().where(*earlier).values(seen=True))
@@ -142,7 +143,3 @@ def _count_failure(
         now = time.time()
         last_try = Trigger(**routine.trigger).times_after(now, FAILURES_TO_PAUSE - 1)[-1]
         news.post(connection, failure, push=last_try.timestamp() > now + _SOON_SECONDS)
-
-
-def _update(connection: Connection, routine: Row[Any], **values: object) -> None:
-    connection.execute(routines.update().where(routines.c.id == routine.id).values(**values))

@@ -17,12 +17,12 @@ from swarmdesk.core.errors import UsageError
 from swarmdesk.core.settings import Settings
 from swarmdesk.models.spec import Api, ModelSpec, model_spec
 from swarmdesk.runtime import toolbox
+from swarmdesk.runtime.watching import NOT_AGENTS
 from swarmdesk.tools.catalogue import Catalogue
 from swarmdesk.tools.spec import LoadError
 
 _BYTES_PER_FLOW = 320
 _BYTES_OF_REQUEST = 400
-_NOT_AGENTS = ("workspace", "shared_tools", "skills", "kits", "tools", "tests")
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ def _folder_of(agent: Agent, root: Path) -> Path | None:
     folders = [
         each
         for each in sorted(root.iterdir())
-        if each.is_dir() and each.name not in _NOT_AGENTS and not each.name.startswith(".")
+        if each.is_dir() and each.name not in NOT_AGENTS and not each.name.startswith(".")
     ]
     for folder in folders:
         if folder.name.replace("_", "").lower() == _slug(agent.name).replace("_", ""):

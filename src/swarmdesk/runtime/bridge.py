@@ -36,6 +36,14 @@ class Step:
     output_schema: Any
     handoffs: Sequence[Any]
 
+    def answer_format(self) -> dict[str, Any] | None:
+        """None where the answer is plain text."""
+        schema = self.output_schema
+        if schema is None or schema.is_plain_text():
+            return None
+        strict = schema.is_strict_json_schema()
+        return {"name": "answer", "schema": schema.json_schema(), "strict": strict}
+
 
 class JournalledModel(Model):
     def __init__(self, reply: Callable[[Step], Awaitable[list[Item]]]) -> None:

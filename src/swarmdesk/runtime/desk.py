@@ -6,7 +6,6 @@ import re
 import secrets
 import threading
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -83,16 +82,12 @@ class Desk:
         deny: Sequence[str] = (),
         attended: bool = False,
         overrides: Mapping[str, str] | None = None,
-        run_id: str | None = None,
     ) -> Turn:
         """Start a turn. A bad setting or a busy thread raises here, before anything is stored.
 
         Where a call needs approval the run ends as `waiting`. An `attended` one instead emits
-        `decisions_needed` and stays alive until `decide` is called. Giving a `run_id` makes the
-        call safe to repeat: a run of that id is carried on, and never started twice.
+        `decisions_needed` and stays alive until `decide` is called.
         """
-        if record := self.store.run(run_id or ""):
-            return self._relaunch(record, attended).resume(record)
         if not text.strip():
             raise UsageError('The message is empty. Say what you want, such as "What is on today?"')
         thread = checked_thread(thread)
@@ -100,7 +95,7 @@ class Desk:
             self.settings, agent=agent, mode=mode, allow=allow, deny=deny, overrides=overrides
         )
         options = RunOptions(**fields)
-        return self._launch(options, attended).start(thread, well_formed(text), run_id)
+        return self._launch(options, attended).start(thread, well_formed(text))
 
     async def arun(self, text: str, **options: Any) -> Turn:
         """`run` for async code: the first start imports the framework, which takes seconds."""
@@ -141,6 +136,7 @@ class Desk:
         record = self._run_awaiting(approval_id)
         self._relaunch(record, attended)  # A broken set-up must not use up the approval.
         self.decide(approval_id, approve=True, arguments=arguments, always=always, effect=effect)
+        # Launched anew, to take up a rule or an effect that the decision has just saved.
         return self._relaunch(record, attended).resume(record, wait_for_thread=True)
 
     def deny(self, approval_id: str, *, reason: str | None = None, attended: bool = False) -> Turn:
@@ -188,13 +184,8 @@ class Desk:
 
     def log(self, thread: str) -> list[CallRecord]:
         """Every tool call of a thread, in order, with its authority and outcome."""
-        cut_off = self.store.thread(thread).status == "interrupted"
-        return [
-            replace(call, status="unknown")
-            if cut_off and call.is_action and call.status == "started"
-            else call
-            for call in self.store.calls(thread)
-        ]
+        record = self.store.thread(thread)
+        return [call.as_it_stands(record) for call in self.store.calls(thread)]
 
     def undo(
         self,

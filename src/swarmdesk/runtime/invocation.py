@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from swarmdesk.core.errors import LimitError, ModelError, SwarmdeskError
-from swarmdesk.core.events import Message, Notice, Retry, ToolCall
+from swarmdesk.core.events import Message, Notice, Retry
 from swarmdesk.core.results import ToolResult
 from swarmdesk.core.text import well_formed
 from swarmdesk.models.asking import Models
@@ -18,7 +18,7 @@ from swarmdesk.models.wire import ContextFullError, ModelRequest, calls_in, text
 from swarmdesk.runtime import answers
 from swarmdesk.runtime.stamp import stamp
 from swarmdesk.store.records import CallRecord, Item, StepKind, StepRecord
-from swarmdesk.tools.outcomes import record_outcome
+from swarmdesk.tools.outcomes import record_call, record_outcome
 from swarmdesk.tools.pipeline import Pipeline
 
 
@@ -153,16 +153,7 @@ class Invocation:
             effect="read",
         )
         with journal.transaction():
-            record = journal.put_call(record)
-            journal.emit(
-                ToolCall(
-                    agent=agent,
-                    parent=self.parent,
-                    call_id=record.call_id,
-                    name=record.name,
-                    arguments={},
-                )
-            )
+            record = record_call(journal, record)
             result = ToolResult(str(output["output"]))
             record_outcome(journal, self.pipeline.settings.masker, record, "done", result)
 

@@ -2,30 +2,28 @@
 
 import secrets
 import time
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from itertools import chain
+from dataclasses import asdict
 
 from swarmdesk.call import KNOWN_URLS
-from swarmdesk.core.errors import ThreadBusyError, ToolError, UsageError
+from swarmdesk.core.errors import ThreadBusyError, UsageError
 from swarmdesk.core.events import Event, Notice, RunFinished, RunStarted
-from swarmdesk.core.results import ToolResult
 from swarmdesk.core.settings import Settings
 from swarmdesk.core.text import find_urls, one_line
 from swarmdesk.models.budget import usage_of
+from swarmdesk.runtime import typed_call
+from swarmdesk.runtime.endings import EXIT_STATUS, actions_among, cancel_unplayed
 from swarmdesk.runtime.loading import load_agency
 from swarmdesk.runtime.options import RunOptions
-from swarmdesk.runtime.run import EXIT_STATUS, Run, actions_among, actions_of
+from swarmdesk.runtime.run import Run
 from swarmdesk.runtime.turn import Turn
 from swarmdesk.store.journal import Journal
 from swarmdesk.store.lease import Lease
 from swarmdesk.store.records import RunRecord
 from swarmdesk.store.store import Store
-from swarmdesk.tools.activity import ROOT
-from swarmdesk.tools.catalogue import Catalogue
 from swarmdesk.tools.outcomes import settle_all, settle_cut_off
-from swarmdesk.tools.pipeline import Pipeline, Request
+from swarmdesk.tools.pipeline import Pipeline
 from swarmdesk.tools.policy import Policy
+from swarmdesk.tools.spec import NOT_LOADED
 
 _LEASE_POLL_SECONDS = 0.1
 
@@ -47,12 +45,7 @@ class Launch:
         if options.tool is None:
             self._model = self._member.model(self.settings)
         elif options.agent is None:
-            members = self._blueprint.members.values()
-            owners = chain(
-                (each for each in members if options.tool in each.catalogue.tools),
-                (each for each in members if each.catalogue.may_have(options.tool)),
-            )
-            self._member = next(owners, self._member)
+            self._member = typed_call.owner_of(options.tool, self._blueprint)
         try:
             self.settings.workspace.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -159,8 +152,10 @@ class Launch:
             lease.release()
             raise
         run = Run(pipeline, self._member.id)
-        work = self._call_tool if self._options.tool else self._answer
-        run.start(lambda: work(pipeline, record))
+        if self._options.tool is None:
+            run.start(lambda: self._answer(pipeline, record))
+        else:
+            run.start(lambda: typed_call.call_tool(pipeline, self._member, self._options))
         return turn
 
     def _close_last_run(self, lease: Lease) -> None:
@@ -169,14 +164,12 @@ class Launch:
         if last is None or last.status in ("done", "cancelled"):
             return
         journal = Journal(self._store, lease, last.id, self.settings.masker, lambda _event: None)
-        with journal.transaction():
-            settle_all(journal, self.settings.masker, "the user sent a new message first.")
-            if last.status in ("running", "waiting"):
-                journal.set_status("cancelled")
-                actions = actions_of(journal)
-                journal.emit(
-                    RunFinished(status="cancelled", text="", actions=actions, exit_status=130)
-                )
+        cause = "the user sent a new message first."
+        if last.status in ("running", "waiting"):
+            cancel_unplayed(journal, self.settings.masker, cause)
+        else:
+            with journal.transaction():
+                settle_all(journal, self.settings.masker, cause)
 
     def _open(self, journal: Journal, record: RunRecord, *, resumed: bool) -> None:
         agent = self._member.id
@@ -191,7 +184,7 @@ class Launch:
                 journal, self.settings.masker, "Swarmdesk stopped while this call was in progress."
             )
             for error in () if resumed else self._blueprint.errors:
-                journal.emit(Notice(agent=agent, text=f"A tool did not load. {error}"))
+                journal.emit(Notice(agent=agent, text=f"{NOT_LOADED} {error}"))
             for call in self._store.unknown_actions(journal.thread):
                 text = f"The outcome of an earlier {call.name} ({call.summary}) is still unknown."
                 journal.emit(Notice(agent=agent, text=text))
@@ -203,42 +196,8 @@ class Launch:
         models = pipeline.resources.get("models", lambda: Models(self.settings, pipeline.journal))
         return await Team(self._blueprint, pipeline, models).answer(self._member, record.text)
 
-    async def _call_tool(self, pipeline: Pipeline, record: RunRecord) -> str:
-        from agency_swarm import MasterContext, ThreadManager
-        from agents.tool_context import ToolContext
-
-        name, call_id = self._options.tool or "", f"t{record.id}"
-        shared = MasterContext(ThreadManager(), {}, pipeline.context.values)
-        result = await pipeline.call(
-            Request(
-                call_id=call_id,
-                name=name,
-                arguments=self._options.arguments,
-                caller=_User(self._member.id, self._member.catalogue),
-                activity=ROOT,
-                framework_context=ToolContext(
-                    context=shared, tool_name=name, tool_call_id=call_id, tool_arguments="{}"
-                ),
-                typed_by_user=True,
-            )
-        )
-        if result.is_error:
-            raise ToolError(result.content)
-        return result.content
-
 
 def _ended(ending: RunFinished) -> Turn:
     turn = Turn(ending.thread, ending.run)
     turn._publish(ending)
     return turn
-
-
-@dataclass(frozen=True)
-class _User:
-    agent: str
-    catalogue: Catalogue
-    sees_images: bool = False
-    depth: int = 0
-
-    async def ask_workers(self, call_id: str, messages: Sequence[str]) -> list[ToolResult]:
-        raise ToolError("This tool needs a model. Ask for it with `swarmdesk run`.")

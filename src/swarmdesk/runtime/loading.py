@@ -1,37 +1,30 @@
 """Importing an agency's folder, again whenever a file in it has changed."""
 
-import ast
 import builtins
 import importlib
 import importlib.util
-import logging
 import os
 import sys
 import threading
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 from swarmdesk.core import framework
-from swarmdesk.core.config_files import read_text
 from swarmdesk.core.errors import SwarmdeskError, UsageError
 from swarmdesk.core.settings import Settings
+from swarmdesk.runtime.refusals import refuse_warm_up
+from swarmdesk.runtime.watching import FileVersions, drop_stale_bytecode, file_versions
 
 if TYPE_CHECKING:
     from agency_swarm import Agency
 
     from swarmdesk.runtime.blueprint import Blueprint
 
-FileVersions = dict[str, tuple[int, int]]
 
 _MODULE = "agency"
-_WATCHED_SUFFIXES = (".py", ".md", ".json", ".yaml", ".yml", ".txt", ".js", ".mjs", ".ts")
 _RUN_SETTINGS = ("SWARMDESK_MAX_", "DEFAULT_MODEL")
-_WARM_UP_OPTIONS = ("quick_replies", "cache_conversation_starters")
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -57,12 +50,12 @@ def load_agency(settings: Settings) -> "Blueprint":
         sources = (flags, settings.env_values, settings.toml)
         key = (settings.agency, settings.workspace, settings.home, sources)
         last = _loaded[0] if _loaded and _loaded[0].settings == (key, os.environ) else None
-        files = _file_versions(settings, last.blueprint.folders if last else ())
+        files = file_versions(settings, last.blueprint.folders if last else ())
         if last is None or last.files != files:
             _loaded.clear()
             blueprint = _import(settings, files)
             # The versions from before the import win, so that an edit made during it is not missed.
-            files = _file_versions(settings, blueprint.folders) | files
+            files = file_versions(settings, blueprint.folders) | files
             # Loading itself sets variables, which must not count as a change.
             _loaded.append(_Loaded((key, dict(os.environ)), files, blueprint))
         return _loaded[0].blueprint
@@ -76,8 +69,8 @@ def _import(settings: Settings, files: FileVersions) -> "Blueprint":
     root = settings.agency
     kept = next((modules for was, modules in _builtin if settings.builtin and was == files), {})
     if not kept:
-        _refuse_warm_up(root, files)
-        _drop_stale_bytecode(files)
+        refuse_warm_up(root, files)
+        drop_stale_bytecode(files)
     _make_importable(root)
     sys.modules.update(kept)
     # Python's own `exit()` first closes standard input, which would end the chat.
@@ -134,35 +127,6 @@ def _build(root: Path) -> "Agency":
     return agency
 
 
-def _refuse_warm_up(root: Path, files: Iterable[str]) -> None:
-    """With these options a stock Agency calls the model as it is built, which nothing can stop."""
-    for name in files:
-        file = Path(name)
-        if file.suffix != ".py" or f"{os.sep}tools{os.sep}" in name.removeprefix(str(root)):
-            continue
-        text = read_text(file)
-        if "Agent" not in text or not any(option in text for option in _WARM_UP_OPTIONS):
-            continue
-        try:
-            nodes = list(ast.walk(ast.parse(text)))
-        except SyntaxError:
-            continue  # The import names it.
-        given = [(n.arg, n.value) for n in nodes if isinstance(n, ast.keyword)]
-        given += [
-            (key.value, value)
-            for node in nodes
-            if isinstance(node, ast.Dict)
-            for key, value in zip(node.keys, node.values, strict=True)
-            if isinstance(key, ast.Constant) and isinstance(key.value, str)
-        ]
-        for option, value in given:
-            if option in _WARM_UP_OPTIONS and ast.unparse(value) not in ("None", "False", "[]"):
-                raise UsageError(
-                    f"{option} in {file}, line {value.lineno}, is refused: it would call the model "
-                    "outside any run, with no record. Remove it."
-                )
-
-
 def _make_importable(root: Path) -> None:
     """Put `root` on the path in place of the last agency, whose modules have the same names."""
     from swarmdesk.tools.importing import PRIVATE_PREFIX
@@ -181,65 +145,9 @@ def _make_importable(root: Path) -> None:
     importlib.invalidate_caches()
 
 
-def _drop_stale_bytecode(files: FileVersions) -> None:
-    """Bytecode is trusted by the second and the size, which a quick edit can leave unchanged."""
-    for path, (changed, _) in files.items():
-        try:
-            compiled = importlib.util.cache_from_source(path)
-            if path.endswith(".py") and os.stat(compiled).st_mtime_ns <= changed:
-                os.unlink(compiled)
-        except FileNotFoundError:
-            continue
-        except OSError as error:
-            logger.debug("Stale bytecode stays: %s", error)
-
-
 def _own_packages(root: Path) -> set[str]:
     """The top-level modules that were imported from `root`."""
     from swarmdesk.tools.importing import lies_in
 
     names = {name for name in list(sys.modules) if "." not in name and lies_in(name, root)}
     return names - {"__main__", "tests", "benchmarks", "swarmdesk"}
-
-
-def _file_versions(settings: Settings, further: Iterable[Path]) -> FileVersions:
-    """Of the files that make the agency. `further` are its folders, wherever they lie."""
-    entries = list(os.scandir(settings.agency))
-    files = [entry.path for entry in entries if entry.is_file()]
-    seen = {str(settings.agency), str(settings.workspace), str(settings.home)}
-    folders = [entry.path for entry in entries if entry.is_dir() and _holds_code(Path(entry.path))]
-    for top in (*folders, *map(str, further)):
-        files += _files_under(top, seen)
-    versions = {}
-    for path in files:
-        if path.endswith(_WATCHED_SUFFIXES):
-            try:
-                status = os.stat(path)
-            except OSError:
-                continue  # A dead link, or an editor's file that has just gone.
-            versions[path] = status.st_mtime_ns, status.st_size
-    return versions
-
-
-def _files_under(top: str, seen: set[str]) -> Iterator[str]:
-    for folder, subfolders, files in os.walk(top, followlinks=True):
-        real = os.path.realpath(folder)
-        if real in seen or "pyvenv.cfg" in files:
-            subfolders.clear()
-            continue
-        seen.add(real)
-        subfolders[:] = [
-            name
-            for name in subfolders
-            if name[0] != "." and name not in ("__pycache__", "node_modules")
-        ]
-        yield from (os.path.join(folder, name) for name in files)
-
-
-def _holds_code(folder: Path) -> bool:
-    if folder.name.startswith(".") or folder.name in ("workspace", "tests"):
-        return False
-    signs = ("instructions.md", "tools", "__init__.py", f"{folder.name}.py")
-    return folder.name in ("shared_tools", "tools", "skills", "kits") or any(
-        os.path.exists(folder / sign) for sign in signs
-    )

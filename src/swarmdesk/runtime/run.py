@@ -4,27 +4,18 @@ import asyncio
 import contextlib
 import logging
 import threading
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import Any
 
 from swarmdesk.core.concurrency import call_either
 from swarmdesk.core.errors import LimitError, SwarmdeskError, unexpected
 from swarmdesk.core.events import DecisionsNeeded, Error, RunFinished, Status
 from swarmdesk.models.budget import usage_of
 from swarmdesk.runtime import answers
-from swarmdesk.store.journal import Journal
-from swarmdesk.store.records import CallRecord
+from swarmdesk.runtime.endings import EXIT_STATUS, actions_of
 from swarmdesk.tools.outcomes import settle_all, settle_cut_off
 from swarmdesk.tools.pipeline import Pipeline
 
-EXIT_STATUS: dict[Status, int] = {
-    "done": 0,
-    "failed": 1,
-    "waiting": 3,
-    "limit": 4,
-    "cancelled": 130,
-}
 _DECISION_POLL_SECONDS = 0.1
 _WIND_DOWN_SECONDS = 0.45
 
@@ -174,22 +165,3 @@ def _as_failure(error: BaseException) -> SwarmdeskError:
         return error
     logger.error("The run failed unexpectedly.", exc_info=error)
     return unexpected(error)
-
-
-def actions_of(journal: Journal) -> list[dict[str, Any]]:
-    """What was done, from the journal and not from the model's words."""
-    return actions_among(journal.calls.values())
-
-
-def actions_among(calls: Iterable[CallRecord]) -> list[dict[str, Any]]:
-    return [
-        {
-            "name": call.name,
-            "outcome": call.status if call.settled else "unknown",
-            "call_id": call.call_id,
-            "agent": call.agent,
-            "summary": call.summary or "",
-        }
-        for call in calls
-        if call.is_action and (call.settled or call.status == "started")
-    ]

@@ -10,6 +10,7 @@ from pathlib import Path
 from swarmdesk.core.errors import UsageError
 from swarmdesk.core.settings import Settings
 from swarmdesk.runtime.loading import load_agency
+from swarmdesk.runtime.watching import NOT_AGENTS
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,49}")
 _TOOL = '''\
@@ -80,8 +81,7 @@ def new_agent(settings: Settings, name: str) -> Path:
     folder, file = settings.agency / name, settings.agency / "agency.py"
     if folder.exists() or name in load_agency(settings).members:
         raise UsageError(f"{name} already exists, and nothing was changed. Choose another name.")
-    reserved = ("workspace", "tools", "shared_tools", "skills", "kits", "tests")
-    if name in reserved or keyword.iskeyword(name) or importlib.util.find_spec(name):
+    if name in NOT_AGENTS or keyword.iskeyword(name) or importlib.util.find_spec(name):
         raise UsageError(f"{name} is taken by Python or by Swarmdesk. Try {name}_agent.")
     before = file.read_bytes()
     after, role = _with_agent(before, name), name.replace("_", " ")

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import math
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -14,7 +13,6 @@ from agents import InputGuardrailTripwireTriggered, OutputGuardrailTripwireTrigg
 from agents.tool_context import ToolContext
 
 from swarmdesk.call import current_call
-from swarmdesk.core.effects import Intent
 from swarmdesk.core.errors import LimitError, ModelError, StoreError, SwarmdeskError, ToolError
 from swarmdesk.core.events import Notice
 from swarmdesk.core.results import ToolResult, to_result
@@ -25,9 +23,9 @@ from swarmdesk.models.wire import ModelRequest, calls_in
 from swarmdesk.runtime import answers
 from swarmdesk.runtime.blueprint import Blueprint, Member
 from swarmdesk.runtime.bridge import UNLISTED, JournalledModel, PipelinedAgent, Step
+from swarmdesk.runtime.flows import delegation_spec, handoff_tool
 from swarmdesk.runtime.invocation import Invocation
 from swarmdesk.store.records import USER_CONVERSATION, Item
-from swarmdesk.tools import schemas
 from swarmdesk.tools.activity import ROOT
 from swarmdesk.tools.catalogue import Catalogue
 from swarmdesk.tools.pipeline import Pipeline, Request
@@ -71,7 +69,10 @@ class Team:
         for name, member in blueprint.members.items():
             state = self._agency.get_agent_runtime_state(member.template.name)
             tools = state.send_message_tools.values()
-            self._delegations[name] = {tool.name: self._delegation(member, tool) for tool in tools}
+            self._delegations[name] = {
+                tool.name: delegation_spec(tool, partial(self._delegate, member, tool))
+                for tool in tools
+            }
             names = [*(tool.name for tool in member.catalogue.offered), *self._delegations[name]]
             self._agents[name].route(names, partial(self._dispatch, member))
 
@@ -199,31 +200,13 @@ class Team:
             {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
             for tool in (*member.catalogue.offered, *delegations)
         ]
-        for each in handoffs:
-            description = (
-                f"Hand the conversation over to {each.agent_name}, who then answers the user."
-            )
-            tools.append(
-                {
-                    "name": each.tool_name,
-                    "description": description,
-                    "parameters": schemas.for_model({}),
-                }
-            )
-        schema = step.output_schema
-        structured = schema is not None and not schema.is_plain_text()
+        tools += map(handoff_tool, handoffs)
         return ModelRequest(
             instructions="\n\n".join(part.strip() for part in parts if part),
             items=(),
             tools=tools,
             options=member.options(step.settings),
-            output_schema={
-                "name": "answer",
-                "schema": schema.json_schema(),
-                "strict": schema.is_strict_json_schema(),
-            }
-            if structured
-            else None,
+            output_schema=step.answer_format(),
             cache_key=f"swarmdesk-{member.id}",
         )
 
@@ -249,43 +232,6 @@ class Team:
             )
         )
         return self._journal.calls[call["call_id"]].content or ""
-
-    def _delegation(self, sender: Member, tool: SendMessage) -> ToolSpec:
-        """A SendMessage as a tool of the pipeline, with a shorter schema than the framework's."""
-        full = tool.params_json_schema
-        properties = {
-            **full["properties"],
-            "recipient_agent": {
-                "type": "string",
-                "enum": full["properties"]["recipient_agent"]["enum"],
-            },
-            "message": {
-                "type": "string",
-                "minLength": 1,
-                "description": "The whole task: it sees nothing else.",
-            },
-        }
-        required = [name for name in full["required"] if name != "additional_instructions"]
-        accepted = {**full, "properties": properties, "required": required}
-        shown = {
-            name: value for name, value in properties.items() if name != "additional_instructions"
-        }
-        team = "".join(
-            f"\n- {agent.name}: {agent.description}" for agent in tool.recipients.values()
-        )
-        stock = type(tool).__doc__ in (None, SendMessage.__doc__)
-        return ToolSpec(
-            name=tool.name,
-            description=f"Give a task to another agent and get its answer.{team}"
-            if stock
-            else tool.description,
-            parameters=schemas.for_model({**accepted, "properties": shown}),
-            validate=partial(schemas.check, accepted),
-            invoke=partial(self._delegate, sender, tool),
-            describe=_names_no_address,
-            effect="read",
-            timeout=math.inf,  # The recipient's own calls are timed, and its steps are counted.
-        )
 
     async def _delegate(
         self, sender: Member, tool: SendMessage, arguments: Arguments
@@ -344,7 +290,3 @@ def _is_message_to(call: Item, recipient: Member) -> bool:
         return bool(json.loads(call["arguments"])["recipient_agent"] == recipient.template.name)
     except (ValueError, KeyError, TypeError):
         return False
-
-
-async def _names_no_address(_arguments: Arguments) -> Intent:
-    return Intent(urls=())

@@ -1,12 +1,13 @@
 """Gathering one agent's tools: the shared ones, its folder's, and those it was given in code."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from agency_swarm import Agency, Agent
 
 from swarmdesk.core.settings import Settings, builtin_agency
+from swarmdesk.runtime.refusals import refused_options
 from swarmdesk.runtime.stand_ins import fault_behind
 from swarmdesk.tools import modules, stock
 from swarmdesk.tools.catalogue import Catalogue
@@ -19,15 +20,6 @@ from swarmdesk.tools.mcp_tools import McpServer
 from swarmdesk.tools.skills import skills_tool
 from swarmdesk.tools.spec import LoadError
 
-_UPLOADS = "would upload its files to the model's provider. Put them in the workspace instead."
-_CALLS = "would call the model outside any run, with no record. Remove it."
-_REFUSED_OPTIONS = {
-    "files_folder": _UPLOADS,
-    "shared_files_folder": _UPLOADS,
-    "quick_replies": _CALLS,
-    "cache_conversation_starters": _CALLS,
-}
-
 
 def shared_tools(agency: Agency, settings: Settings) -> Found:
     root, scanner = settings.agency, Scanner(settings)
@@ -36,7 +28,7 @@ def shared_tools(agency: Agency, settings: Settings) -> Found:
         scanner.scan_tools(root / name)
     for name in ("skills", "kits"):
         scanner.scan_manifests(root / name)
-    scanner.found.errors += _refused_options(agency, "agency.py")
+    scanner.found.errors += refused_options(agency, "agency.py")
     return scanner.found
 
 
@@ -82,7 +74,7 @@ def _own_tools(agent: Agent, folder: Path | None, settings: Settings) -> Found:
         scanner.scan_tools(root / "tools")
     elif folder:
         scanner.scan_agent(folder)
-    scanner.found.errors += _refused_options(agent, f"the agent {agent.name}")
+    scanner.found.errors += refused_options(agent, f"the agent {agent.name}")
     return scanner.found
 
 
@@ -129,12 +121,3 @@ def _by_name(items: Iterable[Any], kind: str, errors: list[LoadError]) -> dict[s
             cause = f"The {kind} {item.name} is already defined in {first.source}. Rename one."
             errors.append(LoadError(item.source, getattr(item, "line", None), cause))
     return named
-
-
-def _refused_options(holder: object, place: str) -> Iterator[LoadError]:
-    for option, reason in _REFUSED_OPTIONS.items():
-        if getattr(holder, option, None):
-            yield LoadError(place, None, f"{option} is refused: it {reason}")
-    if getattr(holder, "_deferred_mcp_servers", None):
-        cause = "An MCP server with OAuth is not supported. Give its token in mcp.json's headers."
-        yield LoadError(place, None, cause)

@@ -1,8 +1,8 @@
 """The rows of the store, as values."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, Self, get_args
 
 from sqlalchemy import Row
 
@@ -14,7 +14,7 @@ Item = dict[str, Any]
 USER_CONVERSATION = "user"
 
 Outcome = Literal["done", "failed", "denied", "unknown"]
-OUTCOMES = ("done", "failed", "denied", "unknown")
+OUTCOMES = get_args(Outcome)
 StepKind = Literal["input", "follow_up", "reply", "failure", "summary"]
 
 
@@ -90,6 +90,11 @@ class CallRecord:
     def is_action(self) -> bool:
         return self.effect not in (None, "read")
 
+    def as_it_stands(self, thread: ThreadRecord) -> Self:
+        """An action that a crash cut off is of unknown outcome, even before a run records that."""
+        cut_off = thread.status == "interrupted" and self.is_action and self.status == "started"
+        return replace(self, status="unknown") if cut_off else self
+
 
 @dataclass(frozen=True, kw_only=True)
 class Approval:
@@ -117,8 +122,7 @@ class Approval:
     created: float = 0.0
 
     def to_dict(self) -> dict[str, Any]:
-        shown = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
-        return {"approval_id": self.id, **shown}
+        return {"approval_id": self.id, **shown_fields(self)}
 
 
 @dataclass(frozen=True)
@@ -132,6 +136,11 @@ class Change:
     data: dict[str, Any]
     undone: float | None
     created: float
+
+
+def shown_fields(record: Any) -> dict[str, Any]:
+    """A dataclass's values, less those of its internal fields, which have `repr=False`."""
+    return {each.name: getattr(record, each.name) for each in fields(record) if each.repr}
 
 
 def from_row[T](kind: type[T], row: Row[Any], **extra: Any) -> T:

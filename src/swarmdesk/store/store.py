@@ -105,6 +105,16 @@ class Store:
         query = select(runs).where(runs.c.thread == thread).order_by(runs.c.created)
         return self._all(RunRecord, query)
 
+    def runs_open_at(self, moment: float) -> list[tuple[str, float | None]]:
+        """The thread and the end of each run that had begun by then, and had not ended."""
+        still_open = runs.c.finished.is_(None) | (runs.c.finished >= moment)
+        query = select(runs.c.thread, runs.c.finished).where(runs.c.created <= moment, still_open)
+        return self._rows(query)
+
+    def step_paths(self, thread: str) -> list[str]:
+        query = select(steps.c.path).where(steps.c.thread == thread).distinct()
+        return [row.path for row in self._rows(query)]
+
     def steps(self, thread: str, conversation: str | None = None) -> list[StepRecord]:
         query = select(steps).where(steps.c.thread == thread).order_by(steps.c.id)
         if conversation is not None:
@@ -129,6 +139,18 @@ class Store:
     def unknown_actions(self, thread: str) -> list[CallRecord]:
         query = _CALLS.where(calls.c.thread == thread, calls.c.effect == "send")
         return self._all(CallRecord, query.where(calls.c.status == "unknown"))
+
+    def latest_actions(self, limit: int) -> list[tuple[str, CallRecord]]:
+        """Each call that was not a read, after its thread: newest first, and without its result."""
+        light = (column for column in calls.c if column.name not in ("whole", "content", "images"))
+        query = select(*light).where(calls.c.effect != "read").order_by(calls.c.id.desc())
+        return [(row.thread, from_row(CallRecord, row)) for row in self._rows(query.limit(limit))]
+
+    def uncut_calls(self, thread: str) -> list[CallRecord]:
+        """Its calls, each with all of its result as its content, and without images."""
+        query = select(*(column for column in calls.c if column.name != "images"))
+        rows = self._rows(query.where(calls.c.thread == thread).order_by(calls.c.id))
+        return [from_row(CallRecord, row, content=row.whole or row.content) for row in rows]
 
     def whole_result(self, thread: str, call_id: str) -> tuple[str, Origin | None] | None:
         query = select(calls.c.whole, calls.c.content, calls.c.origin)
@@ -164,9 +186,8 @@ class Store:
         query = select(events.c.data).where(events.c.thread == run.thread)
         with self.database.read() as connection:
             for (data,) in connection.execute(query.order_by(events.c.seq.desc())):
-                if data["run"] == run.id and isinstance(
-                    event := event_from_dict(data), RunFinished
-                ):
+                event = event_from_dict(data) if data["run"] == run.id else None
+                if isinstance(event, RunFinished):
                     return event
         return None
 

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict, dataclass, replace
 
-from swarmdesk.core.errors import ToolError
+from swarmdesk.core.errors import ToolError, UsageError
 from swarmdesk.core.events import ApprovalRequested
 from swarmdesk.store.journal import Journal
 from swarmdesk.store.records import Approval, CallRecord
@@ -92,7 +92,7 @@ class Consent:
         if last.status == "approved" and last.edited is not None:
             try:
                 edited = await propose(last.edited)
-            except ToolError as error:
+            except (ToolError, UsageError) as error:
                 return proposal, False, f"Your edit could not be used ({error})."
             # An edit that points at another draft or account brings in things that were not shown.
             unchanged = unchanged and edited.intent.pinned == proposal.intent.pinned

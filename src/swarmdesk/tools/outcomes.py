@@ -1,4 +1,4 @@
-"""Recording how a call ended, with all that it leaves behind, in one transaction."""
+"""Recording a call, and how it ended with all that it leaves behind, each in one transaction."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from swarmdesk.call import KNOWN_URLS, MARKS
-from swarmdesk.core.events import ToolFinished
+from swarmdesk.core.events import ToolCall, ToolFinished
 from swarmdesk.core.results import ToolResult, to_json
 from swarmdesk.core.secrets import Masker
 from swarmdesk.core.text import find_urls, well_formed
@@ -21,6 +21,22 @@ UNKNOWN = (
     "The outcome is unknown: it may or may not have taken effect. "
     "Do not repeat it. Tell the user, who can check."
 )
+
+
+def record_call(journal: Journal, call: CallRecord) -> CallRecord:
+    """Store a call that has just been made, and announce it."""
+    with journal.transaction():
+        call = journal.put_call(call)
+        journal.emit(
+            ToolCall(
+                agent=call.agent,
+                parent=call.parent,
+                call_id=call.call_id,
+                name=call.name,
+                arguments=call.arguments,
+            )
+        )
+    return call
 
 
 def record_outcome(

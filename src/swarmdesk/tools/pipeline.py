@@ -15,7 +15,6 @@ from typing import Any, Protocol
 from swarmdesk.call import Call, Resources, active_call
 from swarmdesk.core.effects import Intent, Origin
 from swarmdesk.core.errors import StoreError, SwarmdeskError, ToolError
-from swarmdesk.core.events import ToolCall
 from swarmdesk.core.results import ToolResult, to_json, to_result
 from swarmdesk.core.settings import Settings
 from swarmdesk.core.text import one_line
@@ -26,7 +25,7 @@ from swarmdesk.tools.activity import Activities
 from swarmdesk.tools.catalogue import Catalogue, active_catalogue
 from swarmdesk.tools.consent import Consent, DeniedError, Permit, QueuedError
 from swarmdesk.tools.context_values import ContextValues
-from swarmdesk.tools.outcomes import UNKNOWN, announce_outcome, record_outcome
+from swarmdesk.tools.outcomes import UNKNOWN, announce_outcome, record_call, record_outcome
 from swarmdesk.tools.policy import Policy
 from swarmdesk.tools.proposal import Proposal
 from swarmdesk.tools.spec import Arguments, ToolSpec
@@ -111,6 +110,8 @@ class Pipeline:
             host=host,
             typed_by_user=request.typed_by_user,
             attended=self.attended,
+            mode=self.policy.mode,
+            run_deny_rules=self.policy.run_deny_rules,
             framework_context=request.framework_context,
         )
         active_call.set(call)
@@ -171,13 +172,15 @@ class Pipeline:
         return tool, fields
 
     def _announce(self, request: Request, name: str, arguments: Arguments) -> None:
-        if request.call_id in self.journal.calls:
-            return
-        place: dict[str, Any] = {"agent": request.caller.agent, "parent": request.parent}
-        what: dict[str, Any] = {"call_id": request.call_id, "name": name, "arguments": arguments}
-        with self.journal.transaction():
-            self.journal.put_call(CallRecord(**place, **what))
-            self.journal.emit(ToolCall(**place, **what))
+        if request.call_id not in self.journal.calls:
+            record = CallRecord(
+                call_id=request.call_id,
+                agent=request.caller.agent,
+                parent=request.parent,
+                name=name,
+                arguments=arguments,
+            )
+            record_call(self.journal, record)
 
     async def _permit(self, request: Request, tool: ToolSpec, call: Call) -> Permit:
         async def propose(given: Arguments) -> Proposal:

@@ -46,7 +46,7 @@ class Policy:
         self, settings: Settings, mode: Mode, allow: Sequence[str] = (), deny: Sequence[str] = ()
     ) -> None:
         self.mode = mode
-        self._given = (allow, deny)
+        self.run_allow_rules, self.run_deny_rules = allow, deny
         self._adopt(settings)
 
     def reload(self) -> None:
@@ -95,7 +95,7 @@ class Policy:
         return narrowest_rule(call) if liftable else None
 
     def _adopt(self, settings: Settings) -> None:
-        allow, deny = self._given
+        allow, deny = self.run_allow_rules, self.run_deny_rules
         self._allow = [parse_rule(text) for text in (*allow, *settings.strings("allow"))]
         self._deny = [parse_rule(text) for text in (*deny, *settings.strings("deny"))]
         self._settings = settings

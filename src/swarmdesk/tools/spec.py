@@ -12,6 +12,8 @@ Arguments = dict[str, Any]
 
 PORTABLE_NAME = re.compile(r"[A-Za-z_][\w-]{0,63}", re.ASCII)
 """A tool's name as OpenAI, Anthropic and Google all accept it."""
+NOT_LOADED = "A tool did not load."
+"""How the notice of a `LoadError` begins."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

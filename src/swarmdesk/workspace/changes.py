@@ -127,7 +127,6 @@ class _PruneAtEnd:
 
 def _run_folder() -> Path:
     call = current_call()
-    # A run's id may be chosen by a caller, so it cannot name a folder as it is.
     return copies_folder(call.settings) / disk.digest(call.journal.run.encode())[:16]
 
 

@@ -28,7 +28,7 @@ def todo_lines(tasks: Sequence[Mapping[str, str]]) -> list[str]:
 def proposing(plan: str | None) -> Intent:
     if not plan or not plan.strip():
         return Intent(urls=())
-    if _is_read_only_run():
+    if current_call().mode == "plan":
         raise ToolError(
             "The user started this run in plan mode, which only they can leave. "
             "Give the plan as your answer."
@@ -52,9 +52,3 @@ def plan_mode(plan: str | None) -> ToolResult:
         else "The user accepted the plan. Carry it out."
     )
     return ToolResult(text, metadata={"type": "text", "planning": planning})
-
-
-def _is_read_only_run() -> bool:
-    journal = current_call().journal
-    run = journal.store.run(journal.run)
-    return run is not None and run.options.get("mode") == "plan"

@@ -10,11 +10,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import or_, select
-
 from swarmdesk.call import MARKS
 from swarmdesk.core.settings import Settings
-from swarmdesk.store.schema import runs
 from swarmdesk.store.store import Store
 
 FOLDER = ".memory"
@@ -96,11 +93,7 @@ class MemoryTrust:
 
 
 def _at_work(store: Store, moment: float) -> list[str]:
-    overlapping = select(runs.c.thread, runs.c.finished).where(
-        runs.c.created <= moment, or_(runs.c.finished.is_(None), runs.c.finished >= moment)
-    )
-    with store.database.read() as connection:
-        found = connection.execute(overlapping).all()
+    found = store.runs_open_at(moment)
     return [thread for thread, finished in found if finished or _was_active(store, thread, moment)]
 
 

@@ -9,7 +9,7 @@ from fnmatch import fnmatch
 
 from swarmdesk.apps import mail_text, mailbox, times
 from swarmdesk.apps.aliases import names_of
-from swarmdesk.apps.client import App, deny_rules
+from swarmdesk.apps.client import App
 from swarmdesk.apps.gateway import NotConnectedError
 from swarmdesk.apps.mail import attachments as attaching
 from swarmdesk.apps.mailbox import Mail
@@ -145,7 +145,7 @@ def warnings_for(text: str) -> list[str]:
 
 def _unread_draft(app: App, draft_id: str, error: ToolError) -> Intent:
     """No allow rule covers a draft that cannot be read, and it may not slip past a deny rule."""
-    for rule in deny_rules():
+    for rule in current_call().deny_rules:
         tool, limited, _ = rule.casefold().partition("(")
         if limited and any(
             fnmatch(name.casefold(), tool.strip()) for name in names_of("SendDraft")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from swarmdesk.apps import mailbox
 from swarmdesk.apps.client import (
+    CLOCK_SKEW,
     App,
     Json,
     bare_letters,
@@ -21,8 +22,6 @@ from swarmdesk.core.effects import Intent, Preview
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.results import ToolResult
 from swarmdesk.core.text import squeezed
-
-_CLOCK_SKEW = 120
 
 
 def sending(letter: Letter) -> Intent:
@@ -101,7 +100,7 @@ def forward(message_id: str, note: str) -> ToolResult:
 
 
 def send_once[T](app: App, action: Callable[[], T]) -> T:
-    since = time.time() - _CLOCK_SKEW
+    since = time.time() - CLOCK_SKEW
     return checked_if_unknown(action, "the Sent folder", lambda: _find_sent(app, since))
 
 

@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 from swarmdesk.apps import times
 from swarmdesk.apps.client import (
+    CLOCK_SKEW,
     App,
     Json,
     bare_letters,
     checked_if_unknown,
-    deny_rules,
     open_app,
     records,
     unwrapped,
@@ -27,7 +27,6 @@ LONGEST = 12_000
 CALLS_EVERYONE = re.compile(r"<!(channel|here|everyone|group|subteam)\b", re.IGNORECASE)
 _COMMAND = re.compile(r"<(![^<>]*)(>?)")
 _BARE_CALL = re.compile(r"(?<![\w/])@(?=(channel|here|everyone)\b)", re.IGNORECASE)
-_CLOCK_SKEW = 120
 
 
 def posting(channel: str, text: str, thread_ts: str | None, account: str | None) -> Intent:
@@ -89,7 +88,8 @@ def for_rules(directory: Directory, place: Place) -> tuple[Place, str | None]:
 
     Also gives a reason to ask, if the name or the id was needed and could not be had.
     """
-    patterns = " ".join(rule.partition("(")[2] for rule in deny_rules() if "channel" in rule)
+    rules = current_call().deny_rules
+    patterns = " ".join(rule.partition("(")[2] for rule in rules if "channel" in rule)
     if not patterns:
         return place, None
     place = directory.named(place)
@@ -100,7 +100,7 @@ def for_rules(directory: Directory, place: Place) -> tuple[Place, str | None]:
 def post_once[T](app: App, action: Callable[[], T], arguments: Json) -> T:
     """Post, and keep what undo needs."""
     channel, parent = arguments["channel"], arguments.get("thread_ts")
-    text, since = arguments.get("markdown_text") or "", f"{time.time() - _CLOCK_SKEW:.6f}"
+    text, since = arguments.get("markdown_text") or "", f"{time.time() - CLOCK_SKEW:.6f}"
 
     def look() -> str | None:
         # Slack posts to a name, but reads only from an id.

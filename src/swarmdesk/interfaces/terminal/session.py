@@ -30,6 +30,7 @@ from swarmdesk.interfaces.terminal.state import State
 from swarmdesk.runtime.desk import Desk
 from swarmdesk.runtime.loading import load_agency
 from swarmdesk.runtime.turn import Turn
+from swarmdesk.tools.spec import NOT_LOADED
 
 if TYPE_CHECKING:
     from swarmdesk.runtime.blueprint import Blueprint
@@ -40,7 +41,6 @@ UNFINISHED = {
     "failed": "failed",
     "limit": "reached a limit",
 }
-_LOAD_ERROR = "A tool did not load."
 _UNSENT = "This was not sent. Enter sends it, and Ctrl-C clears it."
 _FOR_THE_FIRST_TURN = ("swarmdesk.runtime.launch", "swarmdesk.runtime.team")
 _RECAP_TURNS = 3
@@ -84,7 +84,7 @@ class Session:
         try:
             if not self.closing:
                 for error in self._load().errors:
-                    self._late_news.put(f"{_LOAD_ERROR} {error}")
+                    self._late_news.put(f"{NOT_LOADED} {error}")
             for module in () if self.closing else _FOR_THE_FIRST_TURN:
                 importlib.import_module(module)
         except Exception as error:  # The first message meets it again, unless it is mended by then.
@@ -210,7 +210,7 @@ class Session:
 
     def _is_news(self, event: events.Event) -> bool:
         """Every run reports the tools that did not load, and once is enough."""
-        if not (isinstance(event, events.Notice) and event.text.startswith(_LOAD_ERROR)):
+        if not (isinstance(event, events.Notice) and event.text.startswith(NOT_LOADED)):
             return True
         is_new = event.text not in self._told
         self._told.add(event.text)

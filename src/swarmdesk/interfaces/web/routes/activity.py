@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field
 
 from swarmdesk.interfaces.commands.threads import log_entry
 from swarmdesk.interfaces.web.context import Server
-from swarmdesk.store.actions import latest_actions
 from swarmdesk.store.records import CallRecord, ThreadRecord
 
 router = APIRouter(tags=["activity"])
@@ -52,7 +51,7 @@ def list_actions(
 ) -> list[LoggedCall]:
     """The latest calls that were not reads, newest first."""
     store = server.desk.store
-    actions = latest_actions(store, limit)
+    actions = store.latest_actions(limit)
     threads = {name: store.thread(name) for name in dict(actions)}
     return [logged(call, threads[name]) for name, call in actions]
 
@@ -77,7 +76,5 @@ def read_spending(server: Server, days: Annotated[int, Query(ge=1, le=366)] = 30
 
 
 def logged(call: CallRecord, thread: ThreadRecord) -> LoggedCall:
-    entry = log_entry(call)
-    if thread.status == "interrupted" and call.is_action and call.status == "started":
-        entry["outcome"] = "unknown"
+    entry = log_entry(call.as_it_stands(thread))
     return LoggedCall(**entry, thread=thread.id, thread_title=thread.title)

@@ -1,0 +1,46 @@
+"""What the end of a run says, and ending one that nobody is playing."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from swarmdesk.core.events import RunFinished, Status
+from swarmdesk.core.secrets import Masker
+from swarmdesk.store.journal import Journal
+from swarmdesk.store.records import CallRecord
+from swarmdesk.tools.outcomes import settle_all
+
+EXIT_STATUS: dict[Status, int] = {
+    "done": 0,
+    "failed": 1,
+    "waiting": 3,
+    "limit": 4,
+    "cancelled": 130,
+}
+
+
+def actions_of(journal: Journal) -> list[dict[str, Any]]:
+    """What was done, from the journal and not from the model's words."""
+    return actions_among(journal.calls.values())
+
+
+def actions_among(calls: Iterable[CallRecord]) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": call.name,
+            "outcome": call.status if call.settled else "unknown",
+            "call_id": call.call_id,
+            "agent": call.agent,
+            "summary": call.summary or "",
+        }
+        for call in calls
+        if call.is_action and (call.settled or call.status == "started")
+    ]
+
+
+def cancel_unplayed(journal: Journal, masker: Masker, cause: str) -> None:
+    """What waited for approval never runs. `cause` ends the sentence that the model is told."""
+    with journal.transaction():
+        settle_all(journal, masker, cause)
+        journal.set_status("cancelled")
+        actions, status = actions_of(journal), EXIT_STATUS["cancelled"]
+        journal.emit(RunFinished(status="cancelled", text="", actions=actions, exit_status=status))

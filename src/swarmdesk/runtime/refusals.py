@@ -1,0 +1,62 @@
+"""Options of a stock agency that would act outside any run, where nothing asks or records."""
+
+import ast
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from swarmdesk.core.config_files import read_text
+from swarmdesk.core.errors import UsageError
+
+if TYPE_CHECKING:
+    pass
+from swarmdesk.tools.spec import LoadError
+
+_UPLOADS = "would upload its files to the model's provider. Put them in the workspace instead."
+_CALLS = "would call the model outside any run, with no record. Remove it."
+_REFUSED_OPTIONS = {
+    "files_folder": _UPLOADS,
+    "shared_files_folder": _UPLOADS,
+    "quick_replies": _CALLS,
+    "cache_conversation_starters": _CALLS,
+}
+_WARM_UP_OPTIONS = [option for option, reason in _REFUSED_OPTIONS.items() if reason == _CALLS]
+
+
+def refused_options(holder: object, place: str) -> Iterator[LoadError]:
+    for option, reason in _REFUSED_OPTIONS.items():
+        if getattr(holder, option, None):
+            yield LoadError(place, None, f"{option} is refused: it {reason}")
+    if getattr(holder, "_deferred_mcp_servers", None):
+        cause = "An MCP server with OAuth is not supported. Give its token in mcp.json's headers."
+        yield LoadError(place, None, cause)
+
+
+def refuse_warm_up(root: Path, files: Iterable[str]) -> None:
+    """With these options a stock Agency calls the model as it is built, which nothing can stop."""
+    for name in files:
+        file = Path(name)
+        if file.suffix != ".py" or f"{os.sep}tools{os.sep}" in name.removeprefix(str(root)):
+            continue
+        text = read_text(file)
+        if "Agent" not in text or not any(option in text for option in _WARM_UP_OPTIONS):
+            continue
+        try:
+            nodes = list(ast.walk(ast.parse(text)))
+        except SyntaxError:
+            continue  # The import names it.
+        given = [(n.arg, n.value) for n in nodes if isinstance(n, ast.keyword)]
+        given += [
+            (key.value, value)
+            for node in nodes
+            if isinstance(node, ast.Dict)
+            for key, value in zip(node.keys, node.values, strict=True)
+            if isinstance(key, ast.Constant) and isinstance(key.value, str)
+        ]
+        for option, value in given:
+            if option in _WARM_UP_OPTIONS and ast.unparse(value) not in ("None", "False", "[]"):
+                raise UsageError(
+                    f"{option} in {file}, line {value.lineno}, is refused: it would call the model "
+                    "outside any run, with no record. Remove it."
+                )
