@@ -49,8 +49,7 @@ def add_turn_options(parser: argparse.ArgumentParser) -> None:
 
 def add_consent_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mode", choices=MODES, help="how much runs unasked (default: ask)")
-    rule = {"action": "append", "default": [], "metavar": "RULE"}
-    options: dict[str, Any] = rule
+    options: dict[str, Any] = {"action": "append", "default": [], "metavar": "RULE"}
     parser.add_argument("--allow", **options, help="run matching calls unasked; repeatable")
     parser.add_argument("--deny", **options, help="refuse matching calls; repeatable")
 

@@ -3,7 +3,9 @@
 import contextlib
 import io
 import json
+import os
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
 from typing import TextIO
@@ -54,6 +56,24 @@ def tell(text: str = "") -> None:
 def ask(prompt: str) -> str:
     print(printable(prompt), end="", file=sys.stderr, flush=True)
     return input().strip()
+
+
+def agrees(question: str) -> bool:
+    return ask(question).lower() in ("y", "yes")
+
+
+def confirm(question: str) -> bool:
+    """A script has said what it wants by giving the command, so only a person is asked."""
+    return not at_terminal() or agrees(f"{question} [y/N] ")
+
+
+def open_browser(url: str) -> None:
+    """Where there is a screen. Without one, Linux would start a text browser in this terminal."""
+    import webbrowser
+
+    has_screen = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+    if url.startswith(("https://", "http://")) and (has_screen or sys.platform != "linux"):
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
 
 def discard_typed_ahead() -> None:

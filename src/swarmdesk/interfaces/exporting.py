@@ -1,10 +1,30 @@
-"""A whole thread as plain data, for `swarmdesk export` and the API."""
+"""A thread and its calls as plain data, for the command line and the API."""
 
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from swarmdesk.runtime.desk import Desk
+    from swarmdesk.store.records import CallRecord
+
+_LOGGED = (
+    "call_id",
+    "run",
+    "parent",
+    "agent",
+    "name",
+    "arguments",
+    "effect",
+    "authority",
+    "summary",
+)
+
+
+def log_entry(call: "CallRecord") -> dict[str, Any]:
+    return {name: getattr(call, name) for name in _LOGGED} | {
+        "outcome": call.status,
+        "time": call.created,
+    }
 
 
 def whole_thread(desk: "Desk", thread: str) -> dict[str, Any]:

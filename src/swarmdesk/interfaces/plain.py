@@ -102,9 +102,9 @@ def _ask(desk: "Desk", approvals: "list[Approval]") -> None:
         console.tell(
             f"\n{number}. {describe(approval)}" if len(approvals) > 1 else f"\n{describe(approval)}"
         )
-    everything = len(approvals) > 1 and console.ask(
+    everything = len(approvals) > 1 and console.agrees(
         f"Allow all {len(approvals)}? [y]es, or Enter to take them in turn: "
-    ).lower() in ("y", "yes")
+    )
     for number, approval in enumerate(approvals, 1):
         while desk.store.approval(approval.id).status == "pending":
             try:

@@ -4,23 +4,15 @@ import codecs
 import contextlib
 import re
 
+from swarmdesk.workspace.text import declared_codec
+
 _MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_LABEL = re.compile(r"""(?:charset|encoding)\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 _DECLARATION = re.compile(r"<(?:meta|\?xml)[^<>]*>", re.IGNORECASE)
 _WESTERN = "cp1252"
-# Browsers read each of these labels as a wider charset, and pages rely on it.
-_WIDER = {
-    "ascii": _WESTERN,
-    "iso8859-1": _WESTERN,
-    "gb2312": "gb18030",
-    "gbk": "gb18030",
-    "shift_jis": "cp932",
-    "euc_kr": "cp949",
-}
 _SAMPLE = 200_000
 
 
@@ -29,7 +21,7 @@ def decode(body: bytes, content_type: str) -> str:
         if body.startswith(mark):
             return body.decode(name, "replace")
     declarations = _DECLARATION.findall(body[:4096].decode("latin-1"))
-    labels = list(filter(None, map(_charset_in, (content_type, *declarations))))
+    labels = list(filter(None, map(declared_codec, (content_type, *declarations))))
     if b"\0" in body[:100] or b"\x1b$" in body:  # Valid as UTF-8, and yet something else.
         for name in labels:
             if name.startswith(("utf-16", "iso2022")):
@@ -45,14 +37,6 @@ def decode(body: bytes, content_type: str) -> str:
             with contextlib.suppress(UnicodeError, LookupError):
                 return body.decode(name)
     return body.decode(_guess(body[:_SAMPLE]), "replace")
-
-
-def _charset_in(text: str) -> str | None:
-    if label := _LABEL.search(text):
-        with contextlib.suppress(LookupError):
-            name = codecs.lookup(label[1]).name
-            return _WIDER.get(name, name)
-    return None
 
 
 def _guess(sample: bytes) -> str:

@@ -6,7 +6,7 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from swarmdesk.core.errors import ToolError
+from swarmdesk.core.errors import ToolError, UsageError
 from swarmdesk.core.settings import Settings
 from swarmdesk.core.text import one_line
 from swarmdesk.store.store import Store
@@ -74,7 +74,12 @@ class Memories:
         self._trust.confirm(memory.path, memory.fingerprint)
 
     def forget(self, memory: Memory) -> None:
-        memory.path.unlink()
+        try:
+            memory.path.unlink(missing_ok=True)
+        except OSError as error:
+            raise UsageError(
+                f"Cannot delete {memory.path} ({error.strerror}). Check its folder."
+            ) from error
         self._trust.forget(memory.path)
 
     def index(self) -> str:

@@ -1,9 +1,10 @@
 """Where a path really leads, and which places are protected."""
 
 import contextlib
+import itertools
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from swarmdesk.core.errors import ToolError
@@ -48,6 +49,13 @@ def resolve_entry(settings: Settings, text: str) -> Path:
 def display(settings: Settings, path: Path) -> str:
     inside = path.is_relative_to(settings.workspace)
     return str(path.relative_to(settings.workspace) if inside else path)
+
+
+def numbered(wanted: Path) -> Iterator[Path]:
+    """The names to try for a new file: `a.txt`, `a-2.txt`, `a-3.txt` and so on."""
+    yield wanted
+    for number in itertools.count(2):
+        yield wanted.with_stem(f"{wanted.stem}-{number}")
 
 
 def is_inside(settings: Settings, path: Path) -> bool:

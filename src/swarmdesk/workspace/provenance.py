@@ -16,7 +16,7 @@ from swarmdesk.workspace import disk
 from swarmdesk.workspace.trust import OUTSIDE_CONTENTS, MemoryTrust
 
 _DOWNLOADS = "file.download"
-_MAIL = (".eml", ".mbox")
+SAVED_MAIL = (".eml", ".mbox")
 
 
 def outside_files() -> list[Path]:
@@ -57,7 +57,7 @@ class Provenance:
     def is_outside(self, path: Path) -> bool:
         if self._memories.covers(path):
             return path.is_file() and not self._memories.trusts(path, disk.fingerprint(path) or "")
-        if self.is_download(path) or path.suffix.lower() in _MAIL:
+        if self.is_download(path) or path.suffix.lower() in SAVED_MAIL:
             return True
         with contextlib.suppress(OSError, ToolError):
             return path.lstat().st_size in self._sizes and disk.fingerprint(path) in self._contents

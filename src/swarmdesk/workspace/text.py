@@ -1,6 +1,7 @@
 """Text as people save it: telling its encoding, and reading its lines in bounded memory."""
 
 import codecs
+import contextlib
 import io
 import re
 from collections.abc import Iterator
@@ -23,6 +24,16 @@ _HIGH_RUN = re.compile(rb"[\x80-\xff]+")
 _WESTERN = ("cp1252", "mac_roman", "cp1250")
 _OTHERS = ["cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "big5", "cp949"]
 LEGACY_CODECS = (*_WESTERN, *_OTHERS)
+_LABEL = re.compile(r"""(?:charset|encoding)\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
+# Browsers read each of these labels as a wider charset, and pages rely on it.
+_WIDER = {
+    "ascii": "cp1252",
+    "iso8859-1": "cp1252",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+}
 _AROUND_NON_ASCII = re.compile(r"(?=(.)([^\x00-\x7f])(.))", re.DOTALL)
 _KANA = re.compile("[\u3041-\u30ff]{2,}")
 _WITHIN_WORDS = "’´–—…·\xa0\xad"
@@ -96,6 +107,15 @@ def encoding_of(file: BinaryIO) -> Encoding:
         "It is a binary file of a kind that cannot be read as text. If it is an archive, unpack "
         "it first; if a document, save it as PDF, .docx, .xlsx or .pptx.",
     )
+
+
+def declared_codec(text: str) -> str | None:
+    """The codec that a header or a page's tag names."""
+    if label := _LABEL.search(text):
+        with contextlib.suppress(LookupError):
+            name = codecs.lookup(label[1]).name
+            return _WIDER.get(name, name)
+    return None
 
 
 def numbered_lines(text: io.TextIOBase, first: int = 1) -> Iterator[tuple[int, str]]:

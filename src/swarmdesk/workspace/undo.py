@@ -15,7 +15,8 @@ from swarmdesk.core.errors import ToolError
 from swarmdesk.core.undo import UndoStep
 from swarmdesk.store.records import Change
 from swarmdesk.workspace import changes as recorded
-from swarmdesk.workspace import disk, paths
+from swarmdesk.workspace import disk
+from swarmdesk.workspace.results import shown
 
 _UNREADABLE = "unreadable"
 
@@ -52,7 +53,7 @@ class _Planner:
 
     def add_change(self, change: Change) -> None:
         data, path = change.data, Path(change.data["path"])
-        now, later, name = self._at(path), self._latest.get(path), _shown(path)
+        now, later, name = self._at(path), self._latest.get(path), shown(path)
         step = _Step("", path, change.call_id, [change.id])
         if later and later.apply is None:
             later.ids.append(change.id)
@@ -85,13 +86,13 @@ class _Planner:
         step, tree = _Step("", target, change.call_id, [change.id]), self._tree(target)
         files = {name: mark for name, mark in tree.items() if mark != disk.FOLDER}
         if not tree and self._at(source) is not None:
-            step.description, step.apply = f"{_shown(source)} is already in place.", lambda: None
+            step.description, step.apply = f"{shown(source)} is already in place.", lambda: None
         elif not tree or files != data["files"]:
-            step.description = f"{_shown(target)} has been changed since, so it is left alone."
+            step.description = f"{shown(target)} has been changed since, so it is left alone."
         elif self._at(source) is not None:
-            step.description = f"{_shown(target)} is left alone: {_shown(source)} is taken again."
+            step.description = f"{shown(target)} is left alone: {shown(source)} is taken again."
         else:
-            step.description = f"Move {_shown(target)} back to {_shown(source)}."
+            step.description = f"Move {shown(target)} back to {shown(source)}."
             step.apply = partial(_move_back, source, target, data)
             for name, mark in tree.items():
                 self._after_steps |= {target / name: None, source / name: mark}
@@ -133,7 +134,7 @@ class _Planner:
 def _joined(steps: list[_Step]) -> UndoStep:
     description = steps[0].description
     if len(steps) > 1:
-        folder = _shown(Path(os.path.commonpath([step.path for step in steps])))
+        folder = shown(Path(os.path.commonpath([step.path for step in steps])))
         description = f"Take back the changes to {len(steps)} files and folders at {folder}."
 
     def apply() -> None:
@@ -150,7 +151,7 @@ def _restore(path: Path, expected: str | None, data: dict[str, Any]) -> None:
     disk.check_unmoved(path)
     before, now = data["before"], disk.fingerprint(path)
     if now not in (expected, before):
-        raise ToolError(f"{_shown(path)} has been changed since, so it is left alone.")
+        raise ToolError(f"{shown(path)} has been changed since, so it is left alone.")
     if now != before:
         if now == disk.FOLDER:
             _remove_if_empty([path])
@@ -178,7 +179,7 @@ def _put_back(path: Path, data: dict[str, Any]) -> None:
 def _move_back(source: Path, target: Path, data: dict[str, Any]) -> None:
     disk.check_unmoved(target)
     if os.path.lexists(source) or recorded.contents(target) != data["files"]:
-        raise ToolError(f"{_shown(target)} has been changed since, so it is left alone.")
+        raise ToolError(f"{shown(target)} has been changed since, so it is left alone.")
     disk.make_folders(source)
     shutil.move(target, source)
     _remove_if_empty(data["made"])
@@ -193,7 +194,3 @@ def _remove_if_empty(folders: Sequence[str | Path]) -> None:
 
 def _copy_of(data: dict[str, Any]) -> Path:
     return recorded.copies_folder(current_call().settings) / str(data["copy"])
-
-
-def _shown(path: Path) -> str:
-    return paths.display(current_call().settings, path)

@@ -11,7 +11,7 @@ from swarmdesk.core.results import ToolResult, to_json
 from swarmdesk.core.text import counted
 from swarmdesk.workspace import changes, disk, documents, edits, paths, saving
 from swarmdesk.workspace.disk import MB, FileError
-from swarmdesk.workspace.documents import compose
+from swarmdesk.workspace.documents import to_workbook
 from swarmdesk.workspace.results import (
     as_file_error,
     judged,
@@ -125,9 +125,11 @@ def _whole(content: str, path: Path, old: bytes | None) -> _Draft:
         saving.check_read_whole(path)
     suffix = path.suffix.lower()
     if suffix == ".docx":
-        return _document(path, old, compose.word(content), content)
+        from swarmdesk.workspace.documents import to_word
+
+        return _document(path, old, to_word.from_markdown(content), content)
     if suffix == ".xlsx":
-        return _document(path, old, compose.workbook_from_csv(content), content)
+        return _document(path, old, to_workbook.from_csv(content), content)
     if suffix in documents.BINARY_SUFFIXES:
         raise FileError(
             "unsupported",
@@ -149,7 +151,7 @@ def _workbook(
     source = "\n".join(
         line for name, rows in sheets.items() for line in (f"## {name}", *map(to_json, rows))
     )
-    return _document(path, old, compose.workbook(sheets, formulas=formulas), source)
+    return _document(path, old, to_workbook.from_rows(sheets, formulas=formulas), source)
 
 
 def _document(path: Path, old: bytes | None, data: bytes, source: str) -> _Draft:

@@ -1,4 +1,4 @@
-"""What `swarmdesk doctor` looks at. Each module lists its checks in `CHECKS`."""
+"""What `swarmdesk doctor` looks at."""
 
 from dataclasses import dataclass
 from typing import Literal

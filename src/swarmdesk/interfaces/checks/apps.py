@@ -83,6 +83,3 @@ def _schemas(gateway: Gateway, name: str) -> Iterator[Finding]:
         yield Finding(name, "problem", f"{fault}. Upgrade Swarmdesk, or report this.")
     if not faults:
         yield Finding(name, "ok", f"{len(ours)} actions take the arguments that Swarmdesk sends")
-
-
-CHECKS = (apps,)

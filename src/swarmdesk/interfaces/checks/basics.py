@@ -62,6 +62,3 @@ def model(desk: Desk, _arguments: argparse.Namespace) -> Iterator[Finding]:
             "note",
             "Its price is unknown, so only steps and tokens limit it. Set one under [prices].",
         )
-
-
-CHECKS = (settings, store, agency, model)

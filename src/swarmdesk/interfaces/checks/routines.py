@@ -38,6 +38,3 @@ def notifications(desk: Desk, _arguments: argparse.Namespace) -> Iterator[Findin
         yield Finding("notifications", "ok", "to a webhook (not tried)")
     if program := pushing.desktop_program(desk.settings):
         yield Finding("notifications", "ok", f"to the desktop, through {program}")
-
-
-CHECKS = (routines, notifications)

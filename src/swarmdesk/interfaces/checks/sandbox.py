@@ -22,6 +22,3 @@ def sandbox(desk: Desk, _arguments: argparse.Namespace) -> Iterator[Finding]:
         advice = f"Any one of these would do. {' '.join(faults)}"
     text = f"none, so code runs unsandboxed and asks first, and kits do not run. {advice}"
     yield Finding("sandbox", "note", text)
-
-
-CHECKS = (sandbox,)

@@ -22,6 +22,3 @@ def mcp(desk: Desk, _arguments: argparse.Namespace) -> Iterator[Finding]:
         yield Finding("mcp", "ok", f"{name} ({sum(tool.category == name for tool in tools)} tools)")
     for fault in faults:
         yield Finding("mcp", "problem", str(fault))
-
-
-CHECKS = (mcp,)

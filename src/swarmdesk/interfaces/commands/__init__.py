@@ -14,5 +14,6 @@ FAMILIES = (
     "routine",
     "jobs",
     "worker",
+    "move",
     "doctor",
 )

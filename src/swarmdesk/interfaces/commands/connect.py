@@ -90,14 +90,7 @@ def _waiting_at(url: str) -> contextlib.AbstractContextManager[object]:
     if not console.at_terminal():
         console.tell(message)
         return contextlib.nullcontext()
-    import os
-    import sys
-    import webbrowser
-
     from rich.console import Console
 
-    # With no display, Linux would open a text browser in this very terminal.
-    shows_windows = any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
-    if url.startswith(("https://", "http://")) and (shows_windows or sys.platform != "linux"):
-        webbrowser.open(url)
+    console.open_browser(url)
     return Console(stderr=True).status(message)

@@ -52,12 +52,8 @@ def confirm(arguments: argparse.Namespace) -> int:
     memories = _memories(desk)
     memory = memories.get(arguments.key)
     console.say(desk.settings.masker.text(memory.text))
-    if not memory.confirmed and console.at_terminal():
-        if console.ask("Give this to the agents in later threads? [y/N] ").lower() not in (
-            "y",
-            "yes",
-        ):
-            return 0
+    if not (memory.confirmed or console.confirm("Give this to the agents in later threads?")):
+        return 0
     memories.confirm(memory)
     console.tell(f"Confirmed {memory.key}.")
     return 0

@@ -1,9 +1,6 @@
 """`swarmdesk serve`."""
 
 import argparse
-import os
-import sys
-import threading
 
 from swarmdesk.interfaces import console
 from swarmdesk.interfaces.arguments import Commands, open_desk
@@ -28,7 +25,6 @@ def register(commands: Commands) -> None:
 
 
 def serve(arguments: argparse.Namespace) -> int:
-    import webbrowser
 
     from swarmdesk.interfaces.web.guard import is_loopback
     from swarmdesk.interfaces.web.server import WebServer
@@ -46,12 +42,7 @@ def serve(arguments: argparse.Namespace) -> int:
         )
     if console.at_terminal():
         console.tell("Press Ctrl-C to stop.")
-        if _has_screen() and not arguments.no_open:
-            threading.Thread(target=webbrowser.open, args=(server.link,), daemon=True).start()
+        if not arguments.no_open:
+            console.open_browser(server.link)
     server.serve_forever(with_worker=not arguments.no_worker)
     return 0
-
-
-def _has_screen() -> bool:
-    """Without one, `webbrowser` would start a text browser in this very terminal."""
-    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))

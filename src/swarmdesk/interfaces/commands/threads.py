@@ -2,16 +2,15 @@
 
 import argparse
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from swarmdesk.core.results import to_json
 from swarmdesk.interfaces import console
 from swarmdesk.interfaces.arguments import Commands, open_desk
-from swarmdesk.interfaces.exporting import whole_thread
+from swarmdesk.interfaces.exporting import log_entry, whole_thread
 
 if TYPE_CHECKING:
     from swarmdesk.runtime.undo import UndoItem
-    from swarmdesk.store.records import CallRecord
 
 
 def register(commands: Commands) -> None:
@@ -77,31 +76,13 @@ def log(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def log_entry(call: "CallRecord") -> dict[str, Any]:
-    names = (
-        "call_id",
-        "run",
-        "parent",
-        "agent",
-        "name",
-        "arguments",
-        "effect",
-        "authority",
-        "summary",
-    )
-    return {name: getattr(call, name) for name in names} | {
-        "outcome": call.status,
-        "time": call.created,
-    }
-
-
 def undo(arguments: argparse.Namespace) -> int:
     def confirm(plan: "list[UndoItem]") -> bool:
         for item in () if arguments.json else plan:
             console.say(f"{'undo ' if item.state == 'planned' else 'leave'}  {item.description}")
         if arguments.dry_run or not any(item.state == "planned" for item in plan):
             return False
-        return not console.at_terminal() or console.ask("Go ahead? [y/N] ").lower() in ("y", "yes")
+        return console.confirm("Go ahead?")
 
     items = open_desk(arguments).undo(arguments.thread, confirm, run=arguments.run)
     for item in items:
@@ -131,10 +112,7 @@ def export(arguments: argparse.Namespace) -> int:
 def delete(arguments: argparse.Namespace) -> int:
     store = open_desk(arguments).store
     title = store.thread(arguments.thread).title
-    if console.at_terminal() and console.ask(f'Delete "{title}" for good? [y/N] ').lower() not in (
-        "y",
-        "yes",
-    ):
+    if not console.confirm(f'Delete "{title}" for good?'):
         return 0
     store.delete_thread(arguments.thread)
     console.tell(f"Deleted thread {arguments.thread}.")

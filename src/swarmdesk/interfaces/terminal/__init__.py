@@ -1,5 +1,5 @@
 """The terminal chat.
 
-`chat`, `keyboard`, `prompt`, `completion` and `state` are all that the first prompt needs. They
-must not import Rich, SQLAlchemy or the framework, which load behind it.
+`chat`, `keyboard`, `prompt`, `completion`, `printed` and `state` are all that the first prompt needs.
+They must not import Rich, SQLAlchemy or the framework, which load behind it.
 """

@@ -104,17 +104,13 @@ class Approvals:
         if key == "y":
             return "Allowed once.", {"approve": True}
         if key == "a":
-            return f"Allowed, now and always: {one_line(approval.rule or '')}", {
-                "approve": True,
-                "always": True,
-            }
+            said = f"Allowed, now and always: {one_line(approval.rule or '')}"
+            return said, {"approve": True, "always": True}
         if key == "e" and (arguments := edit(self._screen, approval)) is not None:
             return "Allowed as edited.", {"approve": True, "arguments": arguments}
         if key == "n" and (reason := self._reason()) is not None:
-            return f"Denied: {reason}" if reason else "Denied.", {
-                "approve": False,
-                "reason": reason or None,
-            }
+            said = f"Denied: {reason}" if reason else "Denied."
+            return said, {"approve": False, "reason": reason or None}
         if key == "c":
             question = f"Allow it, and remember that {one_line(approval.name)}…"
             options = {key: meaning for key, (_, meaning) in _EFFECTS.items()} | {ESCAPE: "back"}

@@ -1,7 +1,6 @@
 """Files that go with a message. The agents get a path in the workspace, and read it themselves."""
 
 import filecmp
-import itertools
 import os
 import re
 import shutil
@@ -60,13 +59,11 @@ def _within_reach(settings: Settings, path: Path) -> Path:
     if paths.is_inside(settings, path):
         return path
     folder = settings.workspace / FOLDER
-    numbered = (f"{path.stem}-{number}{path.suffix}" for number in itertools.count(2))
-    copy = folder / path.name
+    names = paths.numbered(folder / path.name)
     try:
-        while os.path.lexists(copy):
+        while os.path.lexists(copy := next(names)):
             if copy.is_file() and filecmp.cmp(path, copy, shallow=False):
                 return copy
-            copy = folder / next(numbered)
         folder.mkdir(parents=True, exist_ok=True)
         return Path(shutil.copy(path, copy))
     except OSError as error:

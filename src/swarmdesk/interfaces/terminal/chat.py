@@ -2,12 +2,10 @@
 
 import argparse
 import contextlib
-import io
 import queue
 import sys
 import threading
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING
 
 from prompt_toolkit import print_formatted_text
 from prompt_toolkit.formatted_text import FormattedText
@@ -18,6 +16,7 @@ from swarmdesk.core.text import one_line
 from swarmdesk.interfaces import console, logs
 from swarmdesk.interfaces.terminal.completion import ChatCompleter
 from swarmdesk.interfaces.terminal.keyboard import Keyboard
+from swarmdesk.interfaces.terminal.printed import Printed, catching_prints
 from swarmdesk.interfaces.terminal.prompt import STYLE, Prompt
 from swarmdesk.interfaces.terminal.state import State, short_path
 from swarmdesk.models.spec import is_configured
@@ -35,21 +34,21 @@ def open_chat(arguments: argparse.Namespace) -> int:
         _greet(keyboard, settings)
         is_new = not (settings.home / HISTORY_FILE).exists()
         if not is_configured(settings):
-            from swarmdesk.interfaces import first_start
+            from swarmdesk.interfaces.terminal import first_start
 
             if (practice := first_start.welcome(keyboard, settings)) is None:
                 return 0
             arguments.practice |= practice
             settings = _settings(arguments)
         if settings.model.partition("/")[0] == "local":
-            from swarmdesk.interfaces import first_start
+            from swarmdesk.interfaces.terminal import first_start
 
             first_start.start_embedded_model(keyboard, settings)
 
         state = State.of(arguments, settings)
         prompt = Prompt(keyboard, ChatCompleter(settings.workspace), settings.home / HISTORY_FILE)
         prompt.status, prompt.on_shift_tab = state.status, state.next_mode
-        with _catching_prints() as printed:
+        with catching_prints() as printed:
             backstage = _Backstage(arguments, keyboard, prompt, state, printed, is_new)
             with contextlib.suppress(EOFError):
                 backstage.converse()
@@ -69,7 +68,7 @@ class _Backstage:
         keyboard: Keyboard,
         prompt: Prompt,
         state: State,
-        printed: "Printed",
+        printed: Printed,
         is_new: bool,
     ) -> None:
         self._prompt = prompt
@@ -111,7 +110,7 @@ class _Backstage:
         arguments: argparse.Namespace,
         keyboard: Keyboard,
         state: State,
-        printed: "Printed",
+        printed: Printed,
         is_new: bool,
     ) -> None:
         try:
@@ -124,38 +123,6 @@ class _Backstage:
         else:
             self._built.put(session)
             session.warm_up()
-
-
-class Printed(io.TextIOBase):
-    """What tools, libraries and --verbose print, kept until it can be shown between frames."""
-
-    def __init__(self, real: TextIO) -> None:
-        self._real = real
-        self._text = ""
-        self._lock = threading.Lock()
-
-    def write(self, text: str) -> int:
-        with self._lock:
-            self._text = (self._text + text)[-20_000:]
-        return len(text)
-
-    def fileno(self) -> int:
-        return self._real.fileno()
-
-    def take(self) -> list[str]:
-        with self._lock:
-            whole, _, self._text = self._text.rpartition("\n")
-        return [line for line in logs.masked(whole).split("\n") if line.strip()]
-
-
-@contextlib.contextmanager
-def _catching_prints() -> Iterator[Printed]:
-    real = sys.stdout, sys.stderr
-    sys.stdout = sys.stderr = printed = Printed(sys.stderr)
-    try:
-        yield printed
-    finally:
-        sys.stdout, sys.stderr = real
 
 
 def _settings(arguments: argparse.Namespace) -> Settings:

@@ -9,13 +9,12 @@ from swarmdesk.core.effects import MODES
 from swarmdesk.core.errors import UsageError
 from swarmdesk.core.settings import one_of
 from swarmdesk.core.text import counted
-from swarmdesk.interfaces import first_start
-from swarmdesk.interfaces.terminal import attachments, connecting, remembering
+from swarmdesk.interfaces.terminal import attachments, connecting, first_start, remembering
 from swarmdesk.interfaces.terminal.completion import COMMANDS, MODE_MEANINGS, check_command
+from swarmdesk.interfaces.terminal.costs import costs
 from swarmdesk.interfaces.terminal.questions import confirm, pick
-from swarmdesk.interfaces.terminal.screen import age, brief, dollars, plain
+from swarmdesk.interfaces.terminal.screen import age, brief, plain
 from swarmdesk.models.spec import model_spec
-from swarmdesk.runtime.desk import Desk
 from swarmdesk.store.records import ThreadRecord
 
 if TYPE_CHECKING:
@@ -174,29 +173,6 @@ def _tools(session: "Session", word: str) -> None:
 def _cost(session: "Session", _argument: str) -> None:
     rows = costs(session.desk, session.state.thread).items()
     session.screen.print(session.screen.columns((Text(a, "quiet"), Text(b)) for a, b in rows))
-
-
-def costs(desk: Desk, thread_id: str | None) -> dict[str, str]:
-    settings, store = desk.settings, desk.store
-    steps = [step for step in store.steps(thread_id or "") if step.model]
-    days = store.spending(since=settings.today().isoformat())
-    thread = _spending(
-        sum(step.cost or 0.0 for step in steps),
-        sum(step.input_tokens + step.output_tokens for step in steps),
-        sum(step.input_tokens + step.output_tokens for step in steps if step.cost is None),
-    )
-    today = _spending(
-        *(sum(day[key] for day in days) for key in ("cost", "tokens", "unpriced_tokens"))
-    )
-    turn, day = (dollars(settings.number(f"SWARMDESK_MAX_{span}_COST")) for span in ("RUN", "DAY"))
-    return {"This thread": thread, "Today": today, "Limits": f"{turn} a turn, {day} a day"}
-
-
-def _spending(cost: float, tokens: int, unpriced: int) -> str:
-    if not unpriced:
-        return f"{dollars(cost)} for {counted(tokens, 'token')}"
-    known = f"{_spending(cost, tokens - unpriced, 0)}, and " if tokens > unpriced else ""
-    return f"{known}{counted(unpriced, 'token')} at an unknown price"
 
 
 def _exit(_session: "Session", _argument: str) -> None:

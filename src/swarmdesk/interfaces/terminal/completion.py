@@ -51,6 +51,12 @@ def command_in(text: str) -> tuple[str, str] | None:
     return _ALIASES.get(name, name), (found[2] or "").strip()
 
 
+def mention_in(text: str) -> tuple[str, str] | None:
+    """The name after a message's opening @, and the rest of the message."""
+    first, *rest = text.split(maxsplit=1)
+    return (first[1:].rstrip(",:"), "".join(rest)) if first.startswith("@") else None
+
+
 def check_command(name: str, argument: str) -> None:
     if name not in COMMANDS:
         hint = (

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from swarmdesk.apps import connections
 from swarmdesk.core.settings import Settings
-from swarmdesk.interfaces import first_start
+from swarmdesk.interfaces.terminal import first_start
 from swarmdesk.interfaces.terminal.screen import Screen, address, brief
 from swarmdesk.runtime.desk import Desk
 

@@ -11,7 +11,7 @@ from swarmdesk.interfaces import cli, console, logs, plain
 from swarmdesk.interfaces.arguments import open_desk, turn_options
 from swarmdesk.interfaces.commands.run import LONGEST_INPUT
 from swarmdesk.interfaces.terminal import attachments
-from swarmdesk.interfaces.terminal.completion import COMMANDS, check_command, command_in
+from swarmdesk.interfaces.terminal.completion import COMMANDS, check_command, command_in, mention_in
 from swarmdesk.models.spec import model_spec
 from swarmdesk.runtime.loading import load_agency
 
@@ -56,13 +56,13 @@ class _LineChat:
 
     def _send(self, text: str) -> int:
         settings, options = self._desk.settings, dict(self._options)
-        first, *rest = text.split(maxsplit=1)
-        if first[0] == "@" and (name := first[1:].rstrip(",:")) in load_agency(settings).members:
-            if not rest:
+        if (mention := mention_in(text)) and mention[0] in load_agency(settings).members:
+            name, text = mention
+            if not text:
                 self._options["agent"] = name
                 console.tell(f"Your messages now go to {name}.")
                 return 0
-            text, options["agent"] = rest[0], name
+            options["agent"] = name
         files = [*self._files, *attachments.mentioned(settings, text)]
         message = attachments.with_files(settings, text, files)
         turn = self._desk.run(message, attended=self.attended, **options)
@@ -94,7 +94,7 @@ class _LineChat:
                 self._files = self._files + added if added else []
                 console.tell(f"Files that go with your next message: {len(self._files)}.")
             case "cost":
-                from swarmdesk.interfaces.terminal.commands import costs
+                from swarmdesk.interfaces.terminal.costs import costs
 
                 for label, cost in costs(self._desk, options["thread"]).items():
                     console.say(f"{label}: {cost}")

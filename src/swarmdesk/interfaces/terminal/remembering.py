@@ -26,7 +26,7 @@ def review(screen: Screen, desk: Desk) -> None:
         if answer == "y":
             memories.confirm(memory)
         elif answer == "f":
-            memory.path.unlink(missing_ok=True)
+            memories.forget(memory)
     found = memories.all()
     for memory in found:
         mark = ("✓ ", "good") if memory.confirmed else ("○ ", "warning")

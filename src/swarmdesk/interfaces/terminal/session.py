@@ -15,11 +15,11 @@ from swarmdesk.core import events
 from swarmdesk.core.errors import NotFoundError, SwarmdeskError, UsageError, unexpected
 from swarmdesk.core.settings import Settings
 from swarmdesk.core.text import counted
-from swarmdesk.interfaces import first_start, logs
+from swarmdesk.interfaces import logs
 from swarmdesk.interfaces.arguments import open_desk
-from swarmdesk.interfaces.terminal import attachments, commands, receipt, remembering
+from swarmdesk.interfaces.terminal import attachments, commands, first_start, receipt, remembering
 from swarmdesk.interfaces.terminal.activity import answer_lines
-from swarmdesk.interfaces.terminal.completion import command_in
+from swarmdesk.interfaces.terminal.completion import command_in, mention_in
 from swarmdesk.interfaces.terminal.following import Follower
 from swarmdesk.interfaces.terminal.keyboard import Keyboard
 from swarmdesk.interfaces.terminal.news import News
@@ -181,10 +181,8 @@ class Session:
 
     def _addressee(self, text: str) -> tuple[str | None, str]:
         """Any other word after an @ is part of the message, such as a name in Slack."""
-        first, *rest = text.split(maxsplit=1)
-        name = first[1:].rstrip(",:")
-        if first.startswith("@") and name in self.agency().members:
-            return name, "".join(rest)
+        if (mention := mention_in(text)) and mention[0] in self.agency().members:
+            return mention
         return self.state.agent, text
 
     def _follower(self) -> Follower:

@@ -1,6 +1,5 @@
 """HTML as a browser would show it: all its text, with headings, lists, links and tables."""
 
-import codecs
 import contextlib
 import re
 from collections.abc import Iterator
@@ -12,7 +11,6 @@ from swarmdesk.workspace import text
 from swarmdesk.workspace.disk import FileError
 from swarmdesk.workspace.documents.parts import Document, table_row, whole
 
-_CHARSET = re.compile(rb"""(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 _UNSEEN = {"script", "style", "template", "svg", "meta", "link"}
 _BLOCKS = {
     *("p", "div", "br", "hr", "ul", "ol", "dl", "dt", "dd", "table", "caption", "blockquote"),
@@ -30,13 +28,9 @@ def read(file: BinaryIO) -> Iterator[Document]:
     encoding = text.detect(data)
     if encoding is None:
         raise FileError("binary", "It is a binary file, not HTML. Ask for a fresh copy.")
-    codec = encoding.codec
-    if encoding.is_guess and (declared := _CHARSET.search(data[:2048])):
-        with contextlib.suppress(LookupError):
-            stated = codecs.lookup(declared.group(1).decode()).name
-            # Browsers read both of these as Windows-1252, and so pages rely on it.
-            if not stated.startswith("utf"):
-                codec = "cp1252" if stated in ("iso8859-1", "ascii") else stated
+    codec, stated = encoding.codec, text.declared_codec(data[:2048].decode("latin-1"))
+    if encoding.is_guess and stated and not stated.startswith("utf"):
+        codec = stated
     source = data[len(encoding.bom) :].decode(codec, "replace")
     yield whole([plain(source)], "This is the page's text. For its source, read with raw.")
 

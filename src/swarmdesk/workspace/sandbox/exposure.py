@@ -14,10 +14,9 @@ from pathlib import Path
 from swarmdesk.call import current_call
 from swarmdesk.core.errors import ToolError
 from swarmdesk.workspace import disk, trust
-from swarmdesk.workspace.provenance import Provenance, mark_outside, outside_files
+from swarmdesk.workspace.provenance import SAVED_MAIL, Provenance, mark_outside, outside_files
 from swarmdesk.workspace.sandbox.walk import walk
 
-_SAVED_MAIL = (".eml", ".mbox")
 _CLOCK_TICK_NS = 10_000_000
 """Files are stamped by a clock that may lag this much."""
 
@@ -54,7 +53,7 @@ class Exposure:
         for entry in self._files():
             # Asking about every file would add a second to each command in a large workspace.
             with contextlib.suppress(OSError):
-                known = entry.path in downloads or entry.name.lower().endswith(_SAVED_MAIL)
+                known = entry.path in downloads or entry.name.lower().endswith(SAVED_MAIL)
                 if known or (sizes and entry.stat().st_size in sizes):
                     if provenance.is_outside(path := Path(entry.path)):
                         yield path

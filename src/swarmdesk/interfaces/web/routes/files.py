@@ -1,7 +1,6 @@
 """Files in and out of the workspace."""
 
 import contextlib
-import itertools
 import os
 import shutil
 import tempfile
@@ -112,8 +111,7 @@ def _allowed(settings: Settings, text: str) -> Path:
 
 def _save_anew(content: IO[bytes], wanted: Path) -> Path:
     wanted.parent.mkdir(parents=True, exist_ok=True)
-    numbered = (wanted.with_stem(f"{wanted.stem}-{number}") for number in itertools.count(2))
-    names = itertools.chain([wanted], numbered)
+    names = paths.numbered(wanted)
     while True:
         target = next(names)
         with contextlib.suppress(FileExistsError), target.open("xb") as file:

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from swarmdesk.core.errors import ConflictError, NotFoundError, UsageError
+from swarmdesk.core.errors import ConflictError, NotFoundError
 from swarmdesk.core.text import well_formed
 from swarmdesk.interfaces.web.context import Context, Server
 from swarmdesk.workspace.memories import Memories, Memory
@@ -43,11 +43,7 @@ def confirm_memory(server: Server, key: str, confirmation: Confirmation) -> None
 @router.delete("/{key}", status_code=204)
 def forget_memory(server: Server, key: str) -> None:
     """Delete a memory."""
-    path = _named(server, key).path
-    try:
-        path.unlink(missing_ok=True)
-    except OSError as error:
-        raise UsageError(f"Cannot delete {path} ({error.strerror}). Check its folder.") from error
+    memories_of(server).forget(_named(server, key))
 
 
 def memories_of(context: Context) -> Memories:

@@ -1,15 +1,10 @@
 """The first start: choosing a model and apps, checking each key, and saying who sees the data."""
 
-import asyncio
 import contextlib
-import json
 import re
-import urllib.request
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from http.client import HTTPException
 
 from rich.text import Text
 
@@ -23,16 +18,12 @@ from swarmdesk.interfaces.terminal.questions import confirm, pick
 from swarmdesk.interfaces.terminal.screen import Screen, plain
 from swarmdesk.interfaces.terminal.state import short_path
 from swarmdesk.models import local
-from swarmdesk.models.spec import ModelSpec, model_spec
+from swarmdesk.models.nearby import running_models
+from swarmdesk.models.spec import model_spec
 
 Values = dict[str, str | None]
 """Settings to save. None removes one."""
 
-MODEL_SERVERS = (
-    "Ollama=http://127.0.0.1:11434/v1,"
-    "LM Studio=http://127.0.0.1:1234/v1,"
-    "llama.cpp=http://127.0.0.1:8080/v1"
-)
 PROVIDERS = {
     "Anthropic": "anthropic/claude-sonnet-5",
     "Google": "gemini/gemini-flash-latest",
@@ -41,8 +32,6 @@ PROVIDERS = {
     "Another": "",
 }
 _NO_SERVER: Values = {"OPENAI_BASE_URL": None, "SWARMDESK_API": None}
-_PROBE_SECONDS = 1.0
-_LONGEST_LIST = 1_000_000
 
 
 def welcome(keyboard: Keyboard, settings: Settings) -> bool | None:
@@ -127,29 +116,6 @@ def start_embedded_model(keyboard: Keyboard, settings: Settings) -> None:
     with keyboard.input.cooked_mode(), contextlib.redirect_stderr(out):
         local.serve(settings, model_spec(settings))
     print(file=out, flush=True)
-
-
-def running_models(settings: Settings) -> list[tuple[str, str, str]]:
-    """The server's name, its URL and the model, for all that SWARMDESK_MODEL_SERVERS offer."""
-    listed = settings.get("SWARMDESK_MODEL_SERVERS") or MODEL_SERVERS
-    servers = re.findall(r"\s*(?:([^,=]+)=)?\s*(https?://[^,\s]+)", listed)
-    with ThreadPoolExecutor() as pool:
-        offers = list(pool.map(_models_at, [url for _, url in servers]))
-    return [
-        (name or url, url, model)
-        for (name, url), models in zip(servers, offers, strict=True)
-        for model in models
-    ]
-
-
-def _models_at(url: str) -> list[str]:
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    try:
-        with direct.open(f"{url.rstrip('/')}/models", timeout=_PROBE_SECONDS) as reply:
-            names = [str(each["id"]) for each in json.loads(reply.read(_LONGEST_LIST))["data"]]
-    except (OSError, HTTPException, ValueError, KeyError, TypeError):
-        return []  # Nothing listens there, or something that serves no models.
-    return [name for name in names if "embed" not in name.lower() and name.isprintable()]
 
 
 def _choose_apps(screen: Screen, settings: Settings) -> bool:
@@ -254,29 +220,18 @@ def _checked_key(
 
 
 def _check_server(settings: Settings) -> None:
-    from swarmdesk.models.probe import probe
+    from swarmdesk.models.probe import greet, probe
 
     # A server that lists no models has proved nothing, and its address may lack the /v1.
     if not probe(spec := model_spec(settings)):
-        asyncio.run(_greet(spec, settings))
+        greet(spec, settings)
 
 
 def _check_provider(variable: str, settings: Settings) -> None:
+    from swarmdesk.models.probe import greet
+
     settings.export()  # LiteLLM looks there for the provider's address.
-    asyncio.run(_greet(model_spec(settings, api="litellm", key=settings.get(variable)), settings))
-
-
-async def _greet(spec: ModelSpec, settings: Settings) -> None:
-    """The one check that every provider allows: a request of a few tokens."""
-    from swarmdesk.models.provider import Provider
-    from swarmdesk.models.wire import ModelRequest
-
-    request = ModelRequest(instructions="Say OK.", items=[{"role": "user", "content": "Hello."}])
-    provider = Provider(spec, settings)
-    try:
-        await provider.ask(request, lambda _text: None)
-    finally:
-        await provider.close()
+    greet(model_spec(settings, api="litellm", key=settings.get(variable)), settings)
 
 
 def _with(settings: Settings, values: Mapping[str, str | None]) -> Settings:

@@ -1,25 +1,43 @@
 """Markdown as a Word document, in Word's own styles so that a theme can restyle it."""
 
 import io
+from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import docx
 from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml.ns import qn
 from docx.oxml.parser import OxmlElement
+from docx.shared import RGBColor
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
+from swarmdesk.core.text import NOT_IN_XML
+
 _CODE_FONT = "Consolas"
+_LINK_COLOUR = RGBColor(0x1A, 0x4F, 0x9C)
 _LISTS = {"bullet_list": "List Bullet", "ordered_list": "List Number"}
 
 
-def to_word(markdown: str) -> bytes:
-    document = docx.Document()
-    document.core_properties.author = document.core_properties.comments = ""
+def from_markdown(markdown: str) -> bytes:
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-    for node in SyntaxTreeNode(parser.parse(markdown)).children:
+    return saved(from_tokens(parser.parse(markdown)))
+
+
+def from_tokens(tokens: Sequence[Token]) -> Any:
+    """A python-docx document, which the caller may add to before it is `saved`."""
+    document = docx.Document()
+    about = document.core_properties
+    about.author = about.comments = ""
+    about.created = about.modified = datetime.now(UTC)
+    for node in SyntaxTreeNode(tokens).children:
         _add_block(document, node)
+    return document
+
+
+def saved(document: Any) -> bytes:
     document.save(buffer := io.BytesIO())
     return buffer.getvalue()
 
@@ -36,7 +54,7 @@ def _add_block(
     elif node.type == "table":
         _add_table(document, node)
     elif node.type in ("fence", "code_block"):
-        document.add_paragraph().add_run(node.content.rstrip("\n")).font.name = _CODE_FONT
+        _add_run(document.add_paragraph(), node.content.rstrip("\n"), frozenset({"code_inline"}))
     elif node.type == "hr":
         document.add_paragraph()
     else:
@@ -68,6 +86,7 @@ def _add_table(document: Any, node: SyntaxTreeNode) -> None:
     for row in rows:
         for cell, source in zip(table.add_row().cells, row, strict=False):
             _add_inline(cell.paragraphs[0], source, frozenset({source.type}))
+    table.rows[0]._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))  # On every page.
 
 
 def _add_inline(paragraph: Any, node: SyntaxTreeNode, within: frozenset[str] = frozenset()) -> None:
@@ -77,16 +96,28 @@ def _add_inline(paragraph: Any, node: SyntaxTreeNode, within: frozenset[str] = f
             _add_inline(paragraph, child, within | {child.type})
         elif child.content or child.type.endswith("break"):
             # A letter's address is written a line at a time, and is meant to stay so.
-            run = paragraph.add_run(child.content or "\n")
-            run.bold = bool(within & {"strong", "th"}) or None
-            run.italic, run.font.strike = "em" in within or None, "s" in within or None
-            run.underline = "link" in within or None
-            run.font.name = _CODE_FONT if child.type == "code_inline" else None
-        if child.type == "link" and str(child.attrs["href"]).startswith(("http", "mailto:")):
-            link = OxmlElement("w:hyperlink")
-            target = paragraph.part.relate_to(
-                child.attrs["href"], RELATIONSHIP_TYPE.HYPERLINK, True
-            )
-            link.set(qn("r:id"), target)
-            link.extend(paragraph._p[first_new:])
-            paragraph._p.append(link)
+            _add_run(paragraph, child.content or "\n", within | {child.type})
+        if child.type == "link" and (url := str(child.attrs["href"])).startswith(
+            ("http", "mailto:")
+        ):
+            _make_link(paragraph, first_new, url)
+
+
+def _add_run(paragraph: Any, text: str, within: frozenset[str]) -> None:
+    font = paragraph.add_run(NOT_IN_XML.sub("", text)).font
+    font.bold = bool(within & {"strong", "th"}) or None
+    font.italic, font.strike, font.underline = (
+        kind in within or None for kind in ("em", "s", "link")
+    )
+    if "code_inline" in within:
+        font.name = _CODE_FONT
+    if "link" in within:
+        font.color.rgb = _LINK_COLOUR
+
+
+def _make_link(paragraph: Any, first_run: int, url: str) -> None:
+    """python-docx reads hyperlinks, but has no call that writes one."""
+    target = paragraph.part.relate_to(url, RELATIONSHIP_TYPE.HYPERLINK, is_external=True)
+    link = OxmlElement("w:hyperlink", {qn("r:id"): target})
+    link.extend(paragraph._p[first_run:])
+    paragraph._p.append(link)

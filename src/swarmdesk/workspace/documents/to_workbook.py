@@ -1,4 +1,4 @@
-"""Making Word files from Markdown, and Excel files from rows."""
+"""Making Excel files from rows."""
 
 import contextlib
 import csv
@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any
 
+from swarmdesk.core.text import NOT_IN_XML
 from swarmdesk.workspace.disk import FileError
 
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # No leading zero or plus, and no more digits than Excel keeps: those are codes and phone numbers.
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,10})(\.\d{1,10})?", re.ASCII)
 _DAY = re.compile(r"(19|2\d)\d\d-\d\d-\d\d", re.ASCII)
@@ -19,13 +19,7 @@ _SHEET_NAME = re.compile(r"(?!')[^\\/?*\[\]:\x00-\x1f]{1,31}(?<!')")
 _LONGEST_CELL, _MOST_COLUMNS, _EXACT_DIGITS = 32_767, 16_384, 15
 
 
-def word(markdown: str) -> bytes:
-    from swarmdesk.workspace.documents.markdown import to_word
-
-    return to_word(_NOT_IN_XML.sub("", markdown))
-
-
-def workbook_from_csv(content: str) -> bytes:
+def from_csv(content: str) -> bytes:
     from swarmdesk.workspace.documents.separated import separator_of
 
     source = io.StringIO(content, newline=None)
@@ -33,10 +27,10 @@ def workbook_from_csv(content: str) -> bytes:
         rows = list(csv.reader(source, delimiter=separator_of(content[:65_536])))
     except csv.Error as error:
         raise FileError("invalid", f"The content is not CSV ({error}). Correct it.") from None
-    return workbook({"Sheet1": [[_typed(cell) for cell in row] for row in rows]}, formulas=False)
+    return from_rows({"Sheet1": [[_typed(cell) for cell in row] for row in rows]}, formulas=False)
 
 
-def workbook(sheets: Mapping[str, Sequence[Sequence[object]]], *, formulas: bool) -> bytes:
+def from_rows(sheets: Mapping[str, Sequence[Sequence[object]]], *, formulas: bool) -> bytes:
     from openpyxl import Workbook
     from openpyxl.styles import Font
     from openpyxl.utils import get_column_letter
@@ -86,7 +80,7 @@ def _fill(cell: Any, value: object, formulas: bool) -> None:
         raise FileError(
             "invalid", f"{cell.coordinate} is over Excel's {_LONGEST_CELL:,} characters. Split it."
         )
-    cell.value = _NOT_IN_XML.sub("", value)
+    cell.value = NOT_IN_XML.sub("", value)
     if not (formulas and value.startswith("=")):
         cell.data_type = "s"
         if cell.value.startswith(("=", "+", "-", "@")):

@@ -1,0 +1,28 @@
+"""/cost: what a thread and the day have cost."""
+
+from swarmdesk.core.text import counted
+from swarmdesk.interfaces.terminal.screen import dollars
+from swarmdesk.runtime.desk import Desk
+
+
+def costs(desk: Desk, thread_id: str | None) -> dict[str, str]:
+    settings, store = desk.settings, desk.store
+    steps = [step for step in store.steps(thread_id or "") if step.model]
+    days = store.spending(since=settings.today().isoformat())
+    thread = _spending(
+        sum(step.cost or 0.0 for step in steps),
+        sum(step.input_tokens + step.output_tokens for step in steps),
+        sum(step.input_tokens + step.output_tokens for step in steps if step.cost is None),
+    )
+    today = _spending(
+        *(sum(day[key] for day in days) for key in ("cost", "tokens", "unpriced_tokens"))
+    )
+    turn, day = (dollars(settings.number(f"SWARMDESK_MAX_{span}_COST")) for span in ("RUN", "DAY"))
+    return {"This thread": thread, "Today": today, "Limits": f"{turn} a turn, {day} a day"}
+
+
+def _spending(cost: float, tokens: int, unpriced: int) -> str:
+    if not unpriced:
+        return f"{dollars(cost)} for {counted(tokens, 'token')}"
+    known = f"{_spending(cost, tokens - unpriced, 0)}, and " if tokens > unpriced else ""
+    return f"{known}{counted(unpriced, 'token')} at an unknown price"
