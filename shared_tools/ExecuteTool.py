@@ -3,7 +3,7 @@ from typing import Any
 from agency_swarm.tools import BaseTool
 from pydantic import Field
 
-from swarmdesk import ToolResult, current_call
+from swarmdesk import ToolResult, shared
 
 
 class ExecuteTool(BaseTool):
@@ -18,4 +18,4 @@ class ExecuteTool(BaseTool):
         offered = True
 
     async def run(self) -> ToolResult:
-        return await current_call().host.call_tool("ExecuteTool", self.model_dump())
+        return await shared.execute_tool(**self.model_dump())

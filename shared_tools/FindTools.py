@@ -1,7 +1,7 @@
 from agency_swarm.tools import BaseTool
 from pydantic import Field
 
-from swarmdesk import ToolResult, discovery
+from swarmdesk import ToolResult, shared
 
 
 class FindTools(BaseTool):
@@ -18,6 +18,4 @@ class FindTools(BaseTool):
         offered = True
 
     def run(self) -> ToolResult:
-        return discovery.find(
-            self.toolkits, self.tool_names, self.scopes, self.limit, include_args=self.include_args
-        )
+        return shared.find_tools(**self.model_dump())

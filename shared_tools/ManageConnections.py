@@ -1,7 +1,7 @@
 from agency_swarm.tools import BaseTool
 from pydantic import Field
 
-from swarmdesk import ToolResult, connections
+from swarmdesk import ToolResult, shared
 
 
 class ManageConnections(BaseTool):
@@ -17,4 +17,4 @@ class ManageConnections(BaseTool):
         offered = True
 
     def run(self) -> ToolResult:
-        return connections.manage(self.toolkits, reinitiate_all=self.reinitiate_all)
+        return shared.manage_connections(self.toolkits, reinitiate_all=self.reinitiate_all)

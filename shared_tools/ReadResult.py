@@ -1,7 +1,7 @@
 from agency_swarm.tools import BaseTool
 from pydantic import Field
 
-from swarmdesk import ToolResult, output
+from swarmdesk import ToolResult, shared
 
 
 class ReadResult(BaseTool):
@@ -15,4 +15,4 @@ class ReadResult(BaseTool):
         offered = True
 
     def run(self) -> ToolResult:
-        return output.read_result(self.call_id, self.offset)
+        return shared.read_result(self.call_id, self.offset)

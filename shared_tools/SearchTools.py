@@ -1,7 +1,7 @@
 from agency_swarm.tools import BaseTool
 from pydantic import BaseModel, Field
 
-from swarmdesk import ToolResult, discovery
+from swarmdesk import ToolResult, shared
 
 
 class Query(BaseModel):
@@ -20,4 +20,4 @@ class SearchTools(BaseTool):
         timeout = 600  # The first search of thousands of tools indexes them.
 
     def run(self) -> ToolResult:
-        return discovery.search([query.model_dump(exclude_none=True) for query in self.queries])
+        return shared.search_tools([query.model_dump(exclude_none=True) for query in self.queries])

@@ -6,96 +6,75 @@ Names are imported on first use, so that importing the package costs nothing.
 import importlib
 from typing import TYPE_CHECKING
 
+# For editors and type checkers. A test holds that it agrees with `_PUBLIC`.
 if TYPE_CHECKING:
-    from agency_swarm import Agency, Handoff, SendMessage
+    from agency_swarm import Agency as Agency
+    from agency_swarm import Handoff as Handoff
+    from agency_swarm import SendMessage as SendMessage
 
-    from swarmdesk.apps import connections, mail, people, scheduling, slack
-    from swarmdesk.call import current_call
-    from swarmdesk.core import clock, events
-    from swarmdesk.core.effects import Intent, Preview
-    from swarmdesk.core.errors import OutcomeUnknownError, SwarmdeskError, ToolError
-    from swarmdesk.core.results import ToolResult
-    from swarmdesk.interfaces.cli import run_agency
-    from swarmdesk.research import web
-    from swarmdesk.routines import schedules
-    from swarmdesk.runtime.agent import Agent
-    from swarmdesk.runtime.desk import Desk
-    from swarmdesk.runtime.turn import Turn
-    from swarmdesk.tools import discovery, output
-    from swarmdesk.tools.functions import tool
-    from swarmdesk.workspace import code, files, memory, planning
+    from swarmdesk import routines as routines
+    from swarmdesk.apps import mail as mail
+    from swarmdesk.apps import scheduling as scheduling
+    from swarmdesk.apps import slack as slack
+    from swarmdesk.call import current_call as current_call
+    from swarmdesk.core import events as events
+    from swarmdesk.core.effects import Intent as Intent
+    from swarmdesk.core.effects import Preview as Preview
+    from swarmdesk.core.errors import OutcomeUnknownError as OutcomeUnknownError
+    from swarmdesk.core.errors import SwarmdeskError as SwarmdeskError
+    from swarmdesk.core.errors import ToolError as ToolError
+    from swarmdesk.core.results import ToolResult as ToolResult
+    from swarmdesk.interfaces.cli import run_agency as run_agency
+    from swarmdesk.research import web as web
+    from swarmdesk.runtime.agent import Agent as Agent
+    from swarmdesk.runtime.desk import Desk as Desk
+    from swarmdesk.runtime.turn import Turn as Turn
+    from swarmdesk.tools import shared as shared
+    from swarmdesk.tools.functions import tool as tool
+    from swarmdesk.workspace import code as code
+    from swarmdesk.workspace import files as files
+    from swarmdesk.workspace import memory as memory
+    from swarmdesk.workspace import planning as planning
 
 __version__ = "0.1.0"
 
 # Where each public name lives: a module, or `module:name`.
 _PUBLIC = {
+    # For an agency's own files
     "Agency": "agency_swarm:Agency",
     "Agent": "swarmdesk.runtime.agent:Agent",
-    "Desk": "swarmdesk.runtime.desk:Desk",
     "Handoff": "agency_swarm:Handoff",
+    "SendMessage": "agency_swarm:SendMessage",
+    "run_agency": "swarmdesk.interfaces.cli:run_agency",
+    # For writing a tool
     "Intent": "swarmdesk.core.effects:Intent",
     "OutcomeUnknownError": "swarmdesk.core.errors:OutcomeUnknownError",
     "Preview": "swarmdesk.core.effects:Preview",
-    "SendMessage": "agency_swarm:SendMessage",
-    "SwarmdeskError": "swarmdesk.core.errors:SwarmdeskError",
     "ToolError": "swarmdesk.core.errors:ToolError",
     "ToolResult": "swarmdesk.core.results:ToolResult",
-    "Turn": "swarmdesk.runtime.turn:Turn",
-    "clock": "swarmdesk.core.clock",
-    "connections": "swarmdesk.apps.connections",
     "current_call": "swarmdesk.call:current_call",
-    "discovery": "swarmdesk.tools.discovery",
-    "events": "swarmdesk.core.events",
-    "files": "swarmdesk.workspace.files",
-    "output": "swarmdesk.tools.output",
+    "tool": "swarmdesk.tools.functions:tool",
+    # What the built-in tools call: a module for each kind
     "code": "swarmdesk.workspace.code",
+    "files": "swarmdesk.workspace.files",
+    "mail": "swarmdesk.apps.mail",
     "memory": "swarmdesk.workspace.memory",
     "planning": "swarmdesk.workspace.planning",
-    "mail": "swarmdesk.apps.mail",
+    "routines": "swarmdesk.routines",
     "scheduling": "swarmdesk.apps.scheduling",
+    "shared": "swarmdesk.tools.shared",
     "slack": "swarmdesk.apps.slack",
-    "people": "swarmdesk.apps.people",
     "web": "swarmdesk.research.web",
-    "schedules": "swarmdesk.routines.schedules",
-    "run_agency": "swarmdesk.interfaces.cli:run_agency",
-    "tool": "swarmdesk.tools.functions:tool",
+    # For running an agency from a program
+    "Desk": "swarmdesk.runtime.desk:Desk",
+    "SwarmdeskError": "swarmdesk.core.errors:SwarmdeskError",
+    "Turn": "swarmdesk.runtime.turn:Turn",
+    "events": "swarmdesk.core.events",
 }
 _NEED_THE_FRAMEWORK = {"Agency", "Agent", "Handoff", "SendMessage"}
 
-__all__ = [
-    "Agency",
-    "Agent",
-    "Desk",
-    "Handoff",
-    "Intent",
-    "OutcomeUnknownError",
-    "Preview",
-    "SendMessage",
-    "SwarmdeskError",
-    "ToolError",
-    "ToolResult",
-    "Turn",
-    "clock",
-    "code",
-    "connections",
-    "current_call",
-    "discovery",
-    "events",
-    "files",
-    "mail",
-    "memory",
-    "output",
-    "people",
-    "planning",
-    "run_agency",
-    "schedules",
-    "scheduling",
-    "slack",
-    "tool",
-    "web",
-]
-
 if not TYPE_CHECKING:
+    __all__ = list(_PUBLIC)
 
     def __getattr__(name: str) -> object:
         if name not in _PUBLIC:

@@ -3,56 +3,101 @@
 import argparse
 import dataclasses
 import inspect
+import re
 import tempfile
 from pathlib import Path
 
 import swarmdesk
 from swarmdesk import events, testing
+from swarmdesk.call import Call
+from swarmdesk.core.settings import Settings
 from swarmdesk.interfaces.cli import build_parser
 from swarmdesk.runtime.loading import load_agency
+from swarmdesk.runtime.undo import UndoItem
+from swarmdesk.store.records import Approval, CallRecord, ThreadRecord
+
+from tests.support import ROOT
 
 PINNED = Path(__file__).with_name("surface.txt")
-INTERNAL = {"store", "journal", "resources", "framework_context"}
+
+# What docs/python.md promises of each class, beside a dataclass's constructor. No other member is
+# public, so that a class can gain and lose helpers.
+MEMBERS = {
+    swarmdesk.Desk: "run arun resume approve deny decide run_tool approvals threads log undo close",
+    swarmdesk.Turn: "thread run result aresult cancel detach",
+    events.Event: "to_dict",
+    Call: "agent thread settings intent progress stopped",
+    Settings: "get workspace timezone",
+    Approval: "id thread agent name arguments reason preview rule",
+    ThreadRecord: "id title status created updated",
+    CallRecord: "call_id run agent name arguments effect status authority",
+    UndoItem: "description state",
+    testing.ScriptedModel: "environment queue otherwise requests close",
+    testing.SeenRequest: "body instructions tools user_messages results",
+    testing.ComposioStandIn: "environment add_action connect fail executed executions close",
+    testing.Execution: "slug arguments account",
+    testing.Office: "receive mail events posts issues reset",
+}
+# Callers are handed these, and never make one.
+HANDED_OUT = (swarmdesk.Turn, events.Event, testing.SeenRequest, testing.Execution)
 
 
 def surface(desk):
     return {
         *_python("swarmdesk", swarmdesk),
         *_python("swarmdesk.testing", testing),
+        *_members(),
         *_commands(build_parser()),
         *_events(),
         *_routes(desk),
         *_tools(desk),
+        *_settings(),
     }
 
 
 def _python(prefix, module):
     for name in module.__all__:
         value, path = getattr(module, name), f"{prefix}.{name}"
-        yield f"python {path}"
         if inspect.ismodule(value):
-            yield from _python(path, value) if hasattr(value, "__all__") else ()
-        elif getattr(value, "__module__", "").startswith("swarmdesk"):
-            yield from _parameters(path, value)
-            for member, each in vars(value).items() if inspect.isclass(value) else ():
-                if not member.startswith("_") and member not in INTERNAL:
-                    yield f"python {path}.{member}"
-                    yield from _parameters(f"{path}.{member}", each)
+            yield from _python(path, value)
+        elif inspect.isclass(value) and issubclass(value, HANDED_OUT):
+            yield f"python {path}"
+        else:
+            yield from _signature(path, value)
 
 
-def _parameters(path, value):
-    """One line each, so that an optional parameter can be added but none moved or removed."""
-    if not (
-        inspect.isfunction(value) or (inspect.isclass(value) and inspect.isfunction(value.__init__))
-    ):
+def _members():
+    for kind, names in MEMBERS.items():
+        source = "".join(map(inspect.getsource, kind.__mro__[:-1]))
+        fields = getattr(kind, "__dataclass_fields__", ())
+        for name in names.split():
+            if (
+                hasattr(kind, name)
+                or name in fields
+                or re.search(rf"self\.{name}\b[^=\n]*= ", source)
+            ):
+                yield from _signature(f"{kind.__name__}.{name}", getattr(kind, name, None))
+
+
+def _signature(path, value):
+    """A line for each parameter, so that an optional one can be added but none moved or removed."""
+    function = value.__init__ if inspect.isclass(value) else value
+    if not (inspect.isfunction(function) and value.__module__.startswith("swarmdesk")):
+        yield f"python {path}"
         return
-    parameters = [p for p in inspect.signature(value).parameters.values() if p.name != "self"]
-    required = [p.name for p in parameters if p.default is p.empty and "VAR" not in p.kind.name]
-    yield f"python {path} requires ({', '.join(required)})"
-    for position, each in enumerate(parameters):
-        yield f"python {path} takes {each.name}" + (
-            f" at {position}" if "POSITIONAL" in each.kind.name else ""
-        )
+    parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    named = [each for each in parameters if "VAR" not in each.kind.name]
+    required = [each.name for each in named if each.default is each.empty]
+    by_name = {each.name for each in named if each.kind is each.KEYWORD_ONLY}
+    yield f"python {path}({', '.join(name + '=' * (name in by_name) for name in required)})"
+    for position, each in enumerate(named):
+        if each.name not in required:
+            yield f"python {path} takes {each.name}" + f" at {position}" * (
+                each.name not in by_name
+            )
+    for each in parameters:
+        if each not in named:
+            yield f"python {path} takes any {each.kind.description} argument"
 
 
 def _commands(parser):
@@ -81,8 +126,15 @@ def _routes(desk):
     from swarmdesk.interfaces.web.context import Context
 
     client = TestClient(create_app(Context(desk), "token"), base_url="http://127.0.0.1")
-    for path, methods in client.get("/openapi.json").json()["paths"].items():
-        yield from (f"route {method.upper()} {path}" for method in methods)
+    document = client.get("/openapi.json").json()
+    for path, methods in document["paths"].items():
+        for method, operation in methods.items():
+            yield (route := f"route {method.upper()} {path}")
+            for each in operation.get("parameters", ()):
+                if each["in"] != "path":
+                    yield f"{route} takes {each['name']}"
+    for name, schema in document["components"]["schemas"].items():
+        yield from (f"body {name}.{field}" for field in schema.get("properties", ()))
 
 
 def _tools(desk):
@@ -90,6 +142,12 @@ def _tools(desk):
         for tool in member.catalogue.tools.values():
             yield f"tool {tool.name}"
             yield from (f"tool {tool.name}.{name}" for name in tool.parameters["properties"])
+
+
+def _settings():
+    source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.py"))
+    names = set(re.findall(r'"(SWARMDESK_[A-Z_]*[A-Z])"', source))
+    return (f"setting {name}" for name in names - {"SWARMDESK_LAUNCHER", "SWARMDESK_PRACTICE"})
 
 
 if __name__ == "__main__":

@@ -1,20 +1,35 @@
 """What was written for a release, or stored by one, keeps working."""
 
+import re
 from pathlib import Path
 
 import pytest
 
+import swarmdesk
 from swarmdesk.testing import call
 
 from tests.compatibility import release
-from tests.compatibility.surface import PINNED, surface
-from tests.support import RESEARCHER
+from tests.compatibility.surface import MEMBERS, PINNED, surface
+from tests.support import RESEARCHER, ROOT
 
 
 def test_the_public_surface_is_as_pinned(desk):
     pinned, now = set(PINNED.read_text().splitlines()), surface(desk)
     assert sorted(pinned - now) == [], "These were public, and must keep working."
     assert sorted(now - pinned) == [], "Pin these with `python -m tests.compatibility.surface`."
+
+
+def test_every_promised_member_exists_and_is_in_the_manual(desk):
+    manual, now = (ROOT / "docs/python.md").read_text(), "\n".join(surface(desk))
+    for kind, names in MEMBERS.items():
+        for name in names.split():
+            assert re.search(rf"(?m)^python {kind.__name__}\.{name}\b", now)
+            assert re.search(rf"[`.]{name}\b", manual), f"{kind.__name__}.{name}"
+
+
+def test_type_checkers_see_every_public_name():
+    source = Path(swarmdesk.__file__).read_text()
+    assert sorted(re.findall(r"import \w+ as (\w+)", source)) == sorted(swarmdesk.__all__)
 
 
 @pytest.mark.parametrize("version", ["0.1.0"])

@@ -1,7 +1,7 @@
 from agency_swarm.tools import BaseTool
 from pydantic import Field
 
-from swarmdesk import clock, current_call
+from swarmdesk import scheduling
 
 
 class GetCurrentTime(BaseTool):
@@ -14,4 +14,4 @@ class GetCurrentTime(BaseTool):
         offered = True
 
     def run(self) -> str:
-        return clock.now(current_call().settings, self.timezone)
+        return scheduling.current_time(self.timezone)

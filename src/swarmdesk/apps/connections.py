@@ -1,6 +1,6 @@
 """Which apps are connected, and the links that connect the others.
 
-`manage` serves the agents. The other functions serve the interfaces, and block.
+`manage_connections` serves the agents. The other functions serve the interfaces, and block.
 """
 
 import threading
@@ -15,8 +15,6 @@ from swarmdesk.core.errors import NotFoundError, SwarmdeskError, UsageError
 from swarmdesk.core.results import ToolResult, to_json
 from swarmdesk.core.settings import Settings
 
-__all__ = ["manage"]
-
 
 @dataclass(frozen=True)
 class Connection:
@@ -28,7 +26,7 @@ class Connection:
     """Whether it acts when no account is named."""
 
 
-def manage(toolkits: Sequence[str], *, reinitiate_all: bool = False) -> ToolResult:
+def manage_connections(toolkits: Sequence[str], *, reinitiate_all: bool = False) -> ToolResult:
     """Each toolkit's state, with a sign-in link where one is needed. With none, all accounts."""
     gateway = current_gateway()
     if not toolkits:

@@ -4,8 +4,6 @@ from datetime import datetime
 
 from swarmdesk.core.settings import Settings, zone_named
 
-__all__ = ["now"]
-
 
 def now(settings: Settings, timezone: str | None = None) -> str:
     """Such as `Friday 2027-03-12T09:30:00+01:00 Europe/Paris`, by default in the user's zone."""

@@ -3,6 +3,22 @@
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Literal
 
+__all__ = [
+    "ApprovalRequested",
+    "DecisionsNeeded",
+    "Error",
+    "Event",
+    "Message",
+    "Notice",
+    "Retry",
+    "RunFinished",
+    "RunStarted",
+    "TextDelta",
+    "ToolCall",
+    "ToolFinished",
+    "Usage",
+]
+
 Status = Literal["done", "failed", "waiting", "limit", "cancelled"]
 
 

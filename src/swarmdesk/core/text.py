@@ -29,6 +29,12 @@ def squeezed(text: str) -> str:
     return " ".join(text.split())
 
 
+def folded(text: str) -> str:
+    """Without case and accents, which people leave out when they type a name."""
+    letters = unicodedata.normalize("NFKD", text.strip().casefold())
+    return "".join(each for each in letters if not unicodedata.combining(each))
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

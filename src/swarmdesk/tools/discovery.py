@@ -1,4 +1,4 @@
-"""What the shared tools do: searching the catalogue and listing it."""
+"""Searching the catalogue, and listing it."""
 
 import operator
 import time
@@ -21,8 +21,6 @@ from swarmdesk.tools.listing import Entry, entry_of, fit
 from swarmdesk.tools.search import MEANING_FROM, MODEL, Index, words_of
 from swarmdesk.tools.spec import ToolSpec
 
-__all__ = ["find", "search"]
-
 RESULTS_PER_QUERY = 5
 FINDERS = ("SearchTools", "FindTools", "ExecuteTool", "ReadResult")
 """The tools through which all others are reached. No search is for them."""
@@ -31,7 +29,7 @@ _PROGRESS_SECONDS = 15
 _indexes: WeakKeyDictionary[Catalogue, Index] = WeakKeyDictionary()
 
 
-def search(queries: Sequence[Mapping[str, str]]) -> ToolResult:
+def search_tools(queries: Sequence[Mapping[str, str]]) -> ToolResult:
     """The best few tools for each query, local and Composio's together."""
     catalogue = active_catalogue.get()
     notes: list[str] = []
@@ -58,13 +56,13 @@ def search(queries: Sequence[Mapping[str, str]]) -> ToolResult:
     return ToolResult(text, is_error="error" in reply)
 
 
-def find(
-    toolkits: Sequence[str],
-    tool_names: Sequence[str],
-    scopes: Sequence[str],
-    limit: int,
+def find_tools(
     *,
-    include_args: bool,
+    toolkits: Sequence[str] = (),
+    tool_names: Sequence[str] = (),
+    scopes: Sequence[str] = (),
+    limit: int = 10,
+    include_args: bool = False,
 ) -> ToolResult:
     """Tools by name, or up to `limit` of each toolkit or local category."""
     catalogue = active_catalogue.get()

@@ -10,8 +10,6 @@ from swarmdesk.call import current_call
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.results import ToolResult, to_json
 
-__all__ = ["read_result"]
-
 RESULT_LIMIT = 16_000
 PAGE = 15_500
 KEPT_LIMIT = 5_000_000

@@ -1,7 +1,7 @@
 from agency_swarm.tools import BaseTool
 from pydantic import Field
 
-from swarmdesk import people
+from swarmdesk import mail
 
 
 class FindContact(BaseTool):
@@ -16,4 +16,4 @@ class FindContact(BaseTool):
         offered = False
 
     def run(self) -> str:
-        return people.find(self.name, self.account)
+        return mail.find_contact(self.name, account=self.account)

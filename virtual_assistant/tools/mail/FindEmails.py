@@ -18,4 +18,4 @@ class FindEmails(BaseTool):
         offered = True
 
     def run(self) -> ToolResult:
-        return mail.find(self.query, self.limit, self.page_token, self.account)
+        return mail.find(**self.model_dump())

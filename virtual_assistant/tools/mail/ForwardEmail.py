@@ -17,7 +17,7 @@ class ForwardEmail(BaseTool):
         offered = False
 
     def describe_call(self) -> Intent:
-        return mail.forwarding(self.message_id, self.to, self.body, self.account)
+        return mail.forwarding(self.message_id, self.to, self.body, account=self.account)
 
     def run(self) -> ToolResult:
         return mail.forward(self.message_id, self.body)

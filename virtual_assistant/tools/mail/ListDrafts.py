@@ -16,4 +16,4 @@ class ListDrafts(BaseTool):
         offered = False
 
     def run(self) -> str:
-        return mail.list_drafts(self.limit, self.account)
+        return mail.list_drafts(**self.model_dump())

@@ -14,4 +14,4 @@ class ListLabels(BaseTool):
         offered = False
 
     def run(self) -> str:
-        return mail.list_labels(self.account)
+        return mail.list_labels(account=self.account)

@@ -17,4 +17,4 @@ class OrganizeEmails(BaseTool):
         offered = True
 
     def run(self) -> str:
-        return mail.organize(self.message_ids, self.add, self.remove, self.account)
+        return mail.organize(**self.model_dump())

@@ -19,7 +19,7 @@ class ReadEmail(BaseTool):
     def run(self) -> str:
         return mail.read(
             self.message_id,
-            self.account,
             whole_thread=bool(self.whole_thread),
             quoted=bool(self.quoted),
+            account=self.account,
         )

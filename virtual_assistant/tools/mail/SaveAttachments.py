@@ -18,7 +18,9 @@ class SaveAttachments(BaseTool):
         offered = False
 
     def describe_call(self) -> Intent:
-        return mail.saving_attachments(self.message_id, self.names, self.folder, self.account)
+        return mail.saving_attachments(
+            self.message_id, self.names, self.folder, account=self.account
+        )
 
     def run(self) -> str:
         return mail.save_attachments(self.message_id, self.names)

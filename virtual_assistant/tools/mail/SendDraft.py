@@ -14,7 +14,7 @@ class SendDraft(BaseTool):
         offered = True
 
     def describe_call(self) -> Intent:
-        return mail.sending_draft(self.draft_id, self.account)
+        return mail.sending_draft(self.draft_id, account=self.account)
 
     def run(self) -> ToolResult:
         return mail.send_draft(self.draft_id)

@@ -15,7 +15,7 @@ class TrashEmails(BaseTool):
         offered = False
 
     def describe_call(self) -> Intent:
-        return mail.trashing(self.message_ids, self.account)
+        return mail.trashing(self.message_ids, account=self.account)
 
     def run(self) -> str:
         return mail.trash(self.message_ids)

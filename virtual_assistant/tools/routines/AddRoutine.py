@@ -3,7 +3,7 @@ from typing import Literal
 from agency_swarm.tools import BaseTool
 from pydantic import Field
 
-from swarmdesk import Intent, schedules
+from swarmdesk import Intent, routines
 
 
 class AddRoutine(BaseTool):
@@ -36,7 +36,7 @@ class AddRoutine(BaseTool):
         offered = False
 
     def describe_call(self) -> Intent:
-        return schedules.adding(**self.model_dump())
+        return routines.adding(**self.model_dump())
 
     def run(self) -> str:
-        return schedules.add(**self.model_dump())
+        return routines.add(**self.model_dump())

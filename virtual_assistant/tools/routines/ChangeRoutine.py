@@ -2,7 +2,7 @@ from typing import Literal
 
 from agency_swarm.tools import BaseTool
 
-from swarmdesk import Intent, schedules
+from swarmdesk import Intent, routines
 
 
 class ChangeRoutine(BaseTool):
@@ -16,7 +16,7 @@ class ChangeRoutine(BaseTool):
         offered = False
 
     def describe_call(self) -> Intent:
-        return schedules.changing(self.name, self.action)
+        return routines.changing(self.name, self.action)
 
     def run(self) -> str:
-        return schedules.change(self.name, self.action)
+        return routines.change(self.name, self.action)

@@ -1,6 +1,6 @@
 from agency_swarm.tools import BaseTool
 
-from swarmdesk import schedules
+from swarmdesk import routines
 
 
 class ListRoutines(BaseTool):
@@ -12,4 +12,4 @@ class ListRoutines(BaseTool):
         offered = False
 
     def run(self) -> object:
-        return schedules.listing()
+        return routines.listing()

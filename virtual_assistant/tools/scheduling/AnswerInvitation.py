@@ -19,7 +19,9 @@ class AnswerInvitation(BaseTool):
         offered = False
 
     def describe_call(self) -> Intent:
-        return scheduling.answering(self.event_id, self.response, self.calendar, self.account)
+        return scheduling.answering(
+            self.event_id, self.response, self.calendar, account=self.account
+        )
 
     def run(self) -> str:
         return scheduling.answer(self.event_id, self.response, self.calendar)

@@ -16,7 +16,7 @@ class CancelCalendarEvent(BaseTool):
         offered = False
 
     def describe_call(self) -> Intent:
-        return scheduling.cancelling(self.event_id, self.calendar, self.account)
+        return scheduling.cancelling(self.event_id, self.calendar, account=self.account)
 
     def run(self) -> str:
         return scheduling.cancel(self.event_id, self.calendar)

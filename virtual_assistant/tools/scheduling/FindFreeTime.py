@@ -21,12 +21,4 @@ class FindFreeTime(BaseTool):
         offered = True
 
     def run(self) -> str:
-        return scheduling.find_free_time(
-            self.start,
-            self.end,
-            self.duration_minutes,
-            self.attendees,
-            self.timezone,
-            self.account,
-            any_hour=self.any_hour,
-        )
+        return scheduling.find_free_time(**self.model_dump())

@@ -19,6 +19,4 @@ class ListEvents(BaseTool):
         offered = True
 
     def run(self) -> ToolResult:
-        return scheduling.list_events(
-            self.start, self.end, self.timezone, self.query, self.calendars, self.account
-        )
+        return scheduling.list_events(**self.model_dump())

@@ -16,4 +16,4 @@ class FindSlackUser(BaseTool):
         offered = False
 
     def run(self) -> str:
-        return slack.find_user(self.name, self.account)
+        return slack.find_user(self.name, account=self.account)

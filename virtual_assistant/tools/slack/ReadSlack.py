@@ -20,5 +20,5 @@ class ReadSlack(BaseTool):
 
     def run(self) -> str:
         if not self.channel:
-            return slack.unread(self.limit, self.account)
-        return slack.read(self.channel, self.thread_ts, self.limit, self.before, self.account)
+            return slack.unread(limit=self.limit, account=self.account)
+        return slack.read(**self.model_dump())

@@ -19,4 +19,4 @@ class SearchSlack(BaseTool):
         offered = False
 
     def run(self) -> str:
-        return slack.search(self.query, self.limit, self.account)
+        return slack.search(**self.model_dump())

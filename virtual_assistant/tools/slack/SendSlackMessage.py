@@ -17,7 +17,7 @@ class SendSlackMessage(BaseTool):
         offered = True
 
     def describe_call(self) -> Intent:
-        return slack.posting(self.channel, self.text, self.thread_ts, self.account)
+        return slack.posting(**self.model_dump())
 
     def run(self) -> ToolResult:
-        return slack.post(self.text, self.thread_ts)
+        return slack.post(self.text, thread_ts=self.thread_ts)

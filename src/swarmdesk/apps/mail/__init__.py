@@ -1,6 +1,7 @@
 """What the agency's mail tools call. Each `...ing` function describes the call named like it."""
 
 from swarmdesk.apps.mail.attachments import save_attachments, saving_attachments
+from swarmdesk.apps.mail.contacts import find_contact
 from swarmdesk.apps.mail.letters import Letter
 from swarmdesk.apps.mail.outgoing import (
     draft,
@@ -20,6 +21,7 @@ __all__ = [
     "draft",
     "drafting",
     "find",
+    "find_contact",
     "forward",
     "forwarding",
     "list_drafts",

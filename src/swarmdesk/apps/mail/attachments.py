@@ -71,7 +71,7 @@ def upload(app: App, names: Sequence[str], slug: str) -> list[Json]:
 
 
 def saving_attachments(
-    message_id: str, names: Sequence[str], folder: str, account: str | None
+    message_id: str, names: Sequence[str], folder: str, *, account: str | None = None
 ) -> Intent:
     app, settings = open_app("gmail", account), current_call().settings
     place, targets = paths.resolve(settings, folder), list[Path]()

@@ -38,18 +38,6 @@ class Letter:
     is_html: bool = False
     account: str | None = None
 
-    @property
-    def signed_body(self) -> str:
-        signature = _signature()
-        if self.is_html:
-            body, signature_html = mail_text.with_paragraphs(self.body), html.escape(signature)
-            if _is_signed(mail_text.to_text(body)):
-                return body
-            return f"{body}<p>{signature_html.replace(chr(10), '<br>')}</p>"
-        if _is_signed(self.body):
-            return self.body
-        return f"{self.body.rstrip()}\n\n{signature}"
-
 
 def describe(app: App, letter: Letter, title: str) -> Intent:
     lines = {name: checked_addresses(getattr(letter, name)) for name in _LINES}
@@ -72,7 +60,7 @@ def describe(app: App, letter: Letter, title: str) -> Intent:
     warnings += warnings_for(f"{subject}\n{letter.body}")
     text = mail_text.to_text(letter.body) if letter.is_html else letter.body
     return app.intent(
-        Preview("mail", title, fields, letter.signed_body, warnings),
+        Preview("mail", title, fields, signed_body(letter), warnings),
         {"thread": thread, **{each.key: each.digest for each in files}},
         recipients=as_recipients(lines),
         content=content(thread or subject, text),
@@ -105,6 +93,18 @@ def describe_draft(app: App, draft_id: str) -> Intent:
         content=content(draft.thread if is_reply else draft.subject, draft.text),
         facts={"subject": [(draft.subject,)], "body": [(body,)]},
     )
+
+
+def signed_body(letter: Letter) -> str:
+    signature = _signature()
+    if letter.is_html:
+        body, signature_html = mail_text.with_paragraphs(letter.body), html.escape(signature)
+        if _is_signed(mail_text.to_text(body)):
+            return body
+        return f"{body}<p>{signature_html.replace(chr(10), '<br>')}</p>"
+    if _is_signed(letter.body):
+        return letter.body
+    return f"{letter.body.rstrip()}\n\n{signature}"
 
 
 def checked_addresses(given: Iterable[str]) -> list[str]:

@@ -39,9 +39,9 @@ def send(letter: Letter) -> ToolResult:
     slug = "GMAIL_REPLY_TO_THREAD" if thread else "GMAIL_SEND_EMAIL"
     arguments = _envelope(app, letter, slug)
     if thread:
-        arguments |= {"thread_id": thread, "message_body": letter.signed_body}
+        arguments |= {"thread_id": thread, "message_body": letters.signed_body(letter)}
     else:
-        arguments |= {"subject": squeezed(letter.subject), "body": letter.signed_body}
+        arguments |= {"subject": squeezed(letter.subject), "body": letters.signed_body(letter)}
     return _confirmation(send_once(app, lambda: app.write(slug, **arguments)))
 
 
@@ -62,7 +62,7 @@ def draft(letter: Letter) -> ToolResult:
     return ToolResult("\n".join(lines), metadata={"draft_id": draft_id})
 
 
-def sending_draft(draft_id: str, account: str | None) -> Intent:
+def sending_draft(draft_id: str, *, account: str | None = None) -> Intent:
     return letters.describe_draft(open_app("gmail", account), draft_id)
 
 
@@ -71,7 +71,9 @@ def send_draft(draft_id: str) -> ToolResult:
     return _confirmation(send_once(app, lambda: app.write("GMAIL_SEND_DRAFT", draft_id=draft_id)))
 
 
-def forwarding(message_id: str, to: Sequence[str], note: str, account: str | None) -> Intent:
+def forwarding(
+    message_id: str, to: Sequence[str], note: str, *, account: str | None = None
+) -> Intent:
     lines = {"to": letters.checked_addresses(to)}
     if not lines["to"]:
         raise ToolError("Nobody would get it. Give `to`.")
@@ -127,7 +129,9 @@ def _create_draft(app: App, letter: Letter) -> tuple[str, str | None]:
     slug, thread = "GMAIL_CREATE_EMAIL_DRAFT", current_call().intent.pinned["thread"]
     # A subject would take a reply out of its thread.
     topic = {"thread_id": thread} if thread else {"subject": squeezed(letter.subject)}
-    reply = app.write(slug, **_envelope(app, letter, slug), **topic, body=letter.signed_body)
+    reply = app.write(
+        slug, **_envelope(app, letter, slug), **topic, body=letters.signed_body(letter)
+    )
     if not (draft_id := reply.get("draft_id") or reply.get("id")):
         raise ToolError("Gmail gave no id for the draft. See whether ListDrafts shows it.")
     message = reply.get("message")

@@ -13,7 +13,9 @@ _FLAGS = ("UNREAD", "STARRED", "DRAFT", "SENT", "SPAM", "TRASH")
 _HEADERS = ("From", "Reply-To", "To", "Cc", "Bcc", "Subject")
 
 
-def find(query: str, limit: int, page_token: str | None, account: str | None) -> ToolResult:
+def find(
+    query: str, *, limit: int = 20, page_token: str | None = None, account: str | None = None
+) -> ToolResult:
     app, found, token = open_app("gmail", account), dict[str, Mail](), page_token
     hidden = any(place in query.lower() for place in ("in:trash", "in:spam", "in:anywhere"))
     seen = {token}
@@ -42,14 +44,16 @@ def find(query: str, limit: int, page_token: str | None, account: str | None) ->
     return ToolResult("\n".join(lines), metadata={"count": len(shown), "more": more})
 
 
-def read(message_id: str, account: str | None, *, whole_thread: bool, quoted: bool) -> str:
+def read(
+    message_id: str, *, whole_thread: bool = False, quoted: bool = False, account: str | None = None
+) -> str:
     app = open_app("gmail", account)
     mail = mailbox.fetch(app, message_id)
     mails = mailbox.fetch_thread(app, mail.thread or message_id) if whole_thread else [mail]
     return "\n\n=====\n".join(_whole(each, quoted) for each in mails)
 
 
-def list_drafts(limit: int, account: str | None) -> str:
+def list_drafts(*, limit: int = 20, account: str | None = None) -> str:
     app, lines = open_app("gmail", account), list[str]()
     size = min(limit, _PAGE)
     for page in app.pages("GMAIL_LIST_DRAFTS", "page_token", max_results=size, verbose=True):

@@ -15,12 +15,16 @@ _SYSTEM = ("INBOX", "UNREAD", "STARRED", "IMPORTANT", *PURGED)
 _GMAILS_OWN = ("SENT", "DRAFT", "CHAT")
 
 
-def list_labels(account: str | None) -> str:
+def list_labels(*, account: str | None = None) -> str:
     return "\n".join(sorted(map(one_line, _labels(open_app("gmail", account)).values())))
 
 
 def organize(
-    message_ids: Sequence[str], add: Sequence[str], remove: Sequence[str], account: str | None
+    message_ids: Sequence[str],
+    *,
+    add: Sequence[str] = (),
+    remove: Sequence[str] = (),
+    account: str | None = None,
 ) -> str:
     add, remove = ([name.strip() for name in names if name.strip()] for names in (add, remove))
     _check(add, remove)
@@ -58,7 +62,7 @@ def organize(
     return f"Changed {len(ids)} message(s): {'; '.join(done)}.{warning}"
 
 
-def trashing(message_ids: Sequence[str], account: str | None) -> Intent:
+def trashing(message_ids: Sequence[str], *, account: str | None = None) -> Intent:
     app, ids = open_app("gmail", account), list(dict.fromkeys(message_ids))
 
     def entry(message: str) -> str:

@@ -10,7 +10,7 @@ from swarmdesk.apps.scheduling.changing import (
     move,
     moving,
 )
-from swarmdesk.apps.scheduling.looking import find_free_time, list_events
+from swarmdesk.apps.scheduling.looking import current_time, find_free_time, list_events
 
 __all__ = [
     "Booking",
@@ -21,6 +21,7 @@ __all__ = [
     "cancelling",
     "create",
     "creating",
+    "current_time",
     "find_free_time",
     "list_events",
     "move",

@@ -35,46 +35,21 @@ class Booking:
     calendar: str = "primary"
     account: str | None = None
 
-    @property
-    def zone(self) -> ZoneInfo:
-        return times.zone_for(current_call().settings, self.timezone)
-
-    def place(self) -> tuple[Span, bool]:
-        """When it is, and whether it takes whole days."""
-        start = times.parse(self.start, self.zone)
-        if not isinstance(start, datetime):
-            days, rest = divmod(self.duration_minutes or 0, 24 * 60)
-            if rest or (self.end and isinstance(times.parse(self.end, self.zone), datetime)):
-                raise ToolError(f"Give `start` a time of day too, such as {start}T14:00.")
-            if self.end or not days:
-                return times.span_of(self.start, self.end, self.zone), True
-            return times.span_of(str(start), str(start + (days - 1) * times.DAY), self.zone), True
-        end = start + timedelta(minutes=self.duration_minutes or _USUAL_MINUTES)
-        if self.end:
-            given = times.span_of(self.start, self.end, self.zone)[1]
-            if self.duration_minutes and given != end:
-                raise ToolError("`end` and `duration_minutes` disagree. Give only one of them.")
-            end = given
-        return (start, end), False
-
-    def rule(self, start: datetime) -> list[str]:
-        return [times.repeat_rule(self.repeat, start.astimezone(self.zone))] if self.repeat else []
-
 
 def creating(booking: Booking) -> Intent:
-    zone, guests = booking.zone, checked_addresses(booking.attendees)
-    span, all_day = booking.place()
+    zone, guests = _zone(booking), checked_addresses(booking.attendees)
+    span, all_day = _place(booking)
     fields = {
         "Title": booking.title,
         "When": f"{events.spell(span, zone, all_day=all_day)} ({zone.key})",
-        "Repeats": "".join(booking.rule(span[0])).removeprefix("RRULE:"),
+        "Repeats": "".join(_rule(booking, span[0])).removeprefix("RRULE:"),
         "Invites": ", ".join(guests),
         "Where": booking.location,
         "Video": "a Meet link is added" if booking.video else "",
         "Calendar": "" if booking.calendar == "primary" else booking.calendar,
     }
     app = open_app(APP, booking.account)
-    spans = times.repeats(span, booking.rule(span[0]), zone)
+    spans = times.repeats(span, _rule(booking, span[0]), zone)
     clashing = [] if all_day else events.clashes(app, spans, zone, booking.calendar)
     fields = {name: text for name, text in fields.items() if text} | events.clash_fields(clashing)
     warnings = events.warnings_for(spans, clashing)
@@ -88,9 +63,9 @@ def creating(booking: Booking) -> Intent:
 
 
 def create(booking: Booking) -> ToolResult:
-    app, zone, guests = open_app(APP), booking.zone, checked_addresses(booking.attendees)
-    span, all_day = booking.place()
-    rule, notify = booking.rule(span[0]), "all" if guests else "none"
+    app, zone, guests = open_app(APP), _zone(booking), checked_addresses(booking.attendees)
+    span, all_day = _place(booking)
+    rule, notify = _rule(booking, span[0]), "all" if guests else "none"
     arguments = {
         "calendar_id": booking.calendar,
         "summary": booking.title,
@@ -179,3 +154,34 @@ def _timing(span: Span, zone: ZoneInfo, *, in_zone: bool) -> Json:
         "event_duration_hour": hours,
         "event_duration_minutes": minutes,
     }
+
+
+def _zone(booking: Booking) -> ZoneInfo:
+    return times.zone_for(current_call().settings, booking.timezone)
+
+
+def _place(booking: Booking) -> tuple[Span, bool]:
+    """When it is, and whether it takes whole days."""
+    start = times.parse(booking.start, _zone(booking))
+    if not isinstance(start, datetime):
+        days, rest = divmod(booking.duration_minutes or 0, 24 * 60)
+        if rest or (booking.end and isinstance(times.parse(booking.end, _zone(booking)), datetime)):
+            raise ToolError(f"Give `start` a time of day too, such as {start}T14:00.")
+        if booking.end or not days:
+            return times.span_of(booking.start, booking.end, _zone(booking)), True
+        return times.span_of(str(start), str(start + (days - 1) * times.DAY), _zone(booking)), True
+    end = start + timedelta(minutes=booking.duration_minutes or _USUAL_MINUTES)
+    if booking.end:
+        given = times.span_of(booking.start, booking.end, _zone(booking))[1]
+        if booking.duration_minutes and given != end:
+            raise ToolError("`end` and `duration_minutes` disagree. Give only one of them.")
+        end = given
+    return (start, end), False
+
+
+def _rule(booking: Booking, start: datetime) -> list[str]:
+    return (
+        [times.repeat_rule(booking.repeat, start.astimezone(_zone(booking)))]
+        if booking.repeat
+        else []
+    )

@@ -30,32 +30,11 @@ class Move:
     calendar: str = "primary"
     account: str | None = None
 
-    @property
-    def zone(self) -> ZoneInfo:
-        return times.zone_for(current_call().settings, self.timezone)
-
-    def place(self, event: Event | None) -> tuple[Span, bool]:
-        """Its new time, and whether that takes whole days. A bare day keeps the time of day."""
-        start, zone = times.parse(self.start, self.zone), self.zone
-        if not isinstance(start, datetime):
-            if event is None:
-                raise ToolError(f"The event could not be read. Give a time, such as {start}T14:00.")
-            was, ended = (each.astimezone(zone) for each in event.span)
-            if event.all_day:
-                last = start + (ended.date() - was.date()) - times.DAY
-                return times.span_of(str(start), str(last), zone), True
-            start = times.span_of(f"{start}T{was:%H:%M}", None, zone)[0]
-        kept = event.span[1] - event.span[0] if event and not event.all_day else None
-        length = timedelta(minutes=self.duration_minutes) if self.duration_minutes else kept
-        if length is None and event:
-            raise ToolError("It is an all-day event. Give a bare date, or `duration_minutes` too.")
-        return (start, start + (length or timedelta())), False
-
 
 def moving(request: Move) -> Intent:
-    app, zone = open_app(APP, request.account), request.zone
+    app, zone = open_app(APP, request.account), _zone(request)
     event = look_up(app, request.calendar, request.event_id, zone)
-    span, all_day = request.place(event)
+    span, all_day = _place(request, event)
     timed = not all_day and span[0] < span[1]
     spans = event.repeats(span) if event else [span]
     clashing = events.clashes(app, spans, zone, request.calendar, request.event_id) if timed else []
@@ -71,9 +50,9 @@ def moving(request: Move) -> Intent:
 
 
 def move(request: Move) -> str:
-    app, zone = open_app(APP), request.zone
+    app, zone = open_app(APP), _zone(request)
     before = _as_shown(request.calendar, zone)
-    span, all_day = request.place(before)
+    span, all_day = _place(request, before)
     # A series keeps its own zone, by which its later occurrences follow the clocks.
     own_zone = before.data["start"].get("timeZone") if before and not request.timezone else None
     wire_zone = zone if all_day or not own_zone else ZoneInfo(own_zone)
@@ -107,7 +86,7 @@ def move(request: Move) -> str:
     return events.confirmation(f"Moved to {_spelt(span, zone, all_day)} ({zone.key}).")
 
 
-def cancelling(event_id: str, calendar: str, account: str | None) -> Intent:
+def cancelling(event_id: str, calendar: str, *, account: str | None = None) -> Intent:
     app = open_app(APP, account)
     event = look_up(app, calendar, event_id, current_call().settings.timezone)
     return describe(app, "Cancel an event", event_id, event, {}, ["Undo cannot bring it back."])
@@ -126,7 +105,7 @@ def cancel(event_id: str, calendar: str) -> str:
     return "Cancelled."
 
 
-def answering(event_id: str, response: str, calendar: str, account: str | None) -> Intent:
+def answering(event_id: str, response: str, calendar: str, *, account: str | None = None) -> Intent:
     app, zone = open_app(APP, account), current_call().settings.timezone
     event = look_up(app, calendar, event_id, zone)
     if event and event.response is None:
@@ -228,3 +207,25 @@ def _change_once(
         return f"event {event_id} is as asked" if took_effect(now) else None
 
     checked_if_unknown(action, "the calendar", look)
+
+
+def _zone(request: Move) -> ZoneInfo:
+    return times.zone_for(current_call().settings, request.timezone)
+
+
+def _place(request: Move, event: Event | None) -> tuple[Span, bool]:
+    """Its new time, and whether that takes whole days. A bare day keeps the time of day."""
+    start, zone = times.parse(request.start, _zone(request)), _zone(request)
+    if not isinstance(start, datetime):
+        if event is None:
+            raise ToolError(f"The event could not be read. Give a time, such as {start}T14:00.")
+        was, ended = (each.astimezone(zone) for each in event.span)
+        if event.all_day:
+            last = start + (ended.date() - was.date()) - times.DAY
+            return times.span_of(str(start), str(last), zone), True
+        start = times.span_of(f"{start}T{was:%H:%M}", None, zone)[0]
+    kept = event.span[1] - event.span[0] if event and not event.all_day else None
+    length = timedelta(minutes=request.duration_minutes) if request.duration_minutes else kept
+    if length is None and event:
+        raise ToolError("It is an all-day event. Give a bare date, or `duration_minutes` too.")
+    return (start, start + (length or timedelta())), False

@@ -1,4 +1,4 @@
-"""What is on, and what is free."""
+"""What time it is, what is on, and what is free."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
@@ -11,6 +11,7 @@ from swarmdesk.apps.scheduling import events
 from swarmdesk.apps.scheduling.events import APP, Event
 from swarmdesk.apps.times import Span
 from swarmdesk.call import current_call
+from swarmdesk.core import clock
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.results import ToolResult
 from swarmdesk.core.text import one_line
@@ -21,13 +22,18 @@ _QUARTER = timedelta(minutes=15)
 _ANSWERS = {"needsAction": "not answered", "declined": "declined", "tentative": "tentative"}
 
 
+def current_time(timezone: str | None = None) -> str:
+    return clock.now(current_call().settings, timezone)
+
+
 def list_events(
     start: str,
-    end: str | None,
-    timezone: str | None,
-    query: str | None,
-    calendars: Sequence[str],
-    account: str | None,
+    end: str | None = None,
+    *,
+    timezone: str | None = None,
+    query: str | None = None,
+    calendars: Sequence[str] = (),
+    account: str | None = None,
 ) -> ToolResult:
     zone = times.zone_for(current_call().settings, timezone)
     span = times.span_of(start, end, zone)
@@ -45,13 +51,13 @@ def list_events(
 
 def find_free_time(
     start: str,
-    end: str | None,
-    minutes: int,
-    attendees: Sequence[str],
-    timezone: str | None,
-    account: str | None,
+    end: str | None = None,
     *,
-    any_hour: bool,
+    duration_minutes: int = 30,
+    attendees: Sequence[str] = (),
+    timezone: str | None = None,
+    any_hour: bool = False,
+    account: str | None = None,
 ) -> str:
     settings = current_call().settings
     zone, people = times.zone_for(settings, timezone), checked_addresses(attendees)
@@ -68,9 +74,10 @@ def find_free_time(
     own = events.between(app, span, zone, events.chosen_calendars())
     busy, unseen = _busy_of_others(app, people, span, zone)
     busy += [event.span for event in own if event.is_busy]
-    length = timedelta(minutes=minutes)
+    length = timedelta(minutes=duration_minutes)
     free = [gap for each in windows for gap in times.gaps(each, busy) if gap[1] - gap[0] >= length]
-    limits = f"{minutes} minutes or more{'' if any_hour else ', in working hours'} ({zone.key})"
+    when = "" if any_hour else ", in working hours"
+    limits = f"{duration_minutes} minutes or more{when} ({zone.key})"
     lines = [f"Free for {limits}:" if free else f"Nothing is free for {limits}."]
     lines += [f"- {times.spell_span(gap, zone)}" for gap in free]
     if unseen:

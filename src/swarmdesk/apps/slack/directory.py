@@ -8,11 +8,10 @@ from functools import cached_property
 
 from swarmdesk.apps.client import App, Json, before_sending, each_at_once, records
 from swarmdesk.apps.gateway import NotConnectedError
-from swarmdesk.apps.people import plain
 from swarmdesk.call import current_call
 from swarmdesk.core.effects import Spellings
 from swarmdesk.core.errors import ToolError
-from swarmdesk.core.text import one_line
+from swarmdesk.core.text import folded, one_line
 
 # Slack's own names are in lower case, so `General` and `Design` are never taken for ids.
 CHANNEL_ID = re.compile(r"[CDG][A-Z0-9]{2,}")
@@ -95,8 +94,8 @@ class Directory:
         if not (name := given.lstrip("#@")):
             raise ToolError("Name a channel, such as #general, or a person, such as @ana.")
         channels, users = self._candidates(given, name)
-        wanted = plain(name)
-        exact = [each for each in channels if plain(each.name[1:]) == wanted]
+        wanted = folded(name)
+        exact = [each for each in channels if folded(each.name[1:]) == wanted]
         exact += [person_in(user) for user in users if wanted in _names_of(user)]
         if len(exact) == 1:
             return self.remember(exact[0])
@@ -199,11 +198,11 @@ def _channels_in(reply: Json) -> list[Place]:
 
 def _names_of(user: Json) -> set[str]:
     profile = user.get("profile") or {}
-    full_name = plain(person_in(user).about)
+    full_name = folded(person_in(user).about)
     others = (
         user.get("name"),
         profile.get("display_name"),
         profile.get("email"),
         user.get("email"),
     )
-    return {full_name, *full_name.split()[:1], *(plain(each) for each in others if each)}
+    return {full_name, *full_name.split()[:1], *(folded(each) for each in others if each)}

@@ -29,7 +29,9 @@ _COMMAND = re.compile(r"<(![^<>]*)(>?)")
 _BARE_CALL = re.compile(r"(?<![\w/])@(?=(channel|here|everyone)\b)", re.IGNORECASE)
 
 
-def posting(channel: str, text: str, thread_ts: str | None, account: str | None) -> Intent:
+def posting(
+    channel: str, text: str, *, thread_ts: str | None = None, account: str | None = None
+) -> Intent:
     if not text.strip():
         raise ToolError("The message is empty.")
     if len(as_plain_text(text)) > LONGEST:
@@ -59,7 +61,7 @@ def posting(channel: str, text: str, thread_ts: str | None, account: str | None)
     )
 
 
-def post(text: str, thread_ts: str | None) -> ToolResult:
+def post(text: str, *, thread_ts: str | None = None) -> ToolResult:
     directory = Directory(app := open_app("slack"))
     pinned = current_call().intent.pinned["channel"]
     place = directory.recall(pinned) if Place(pinned).has_id else Place(pinned, f"#{pinned}")

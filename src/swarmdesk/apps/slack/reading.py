@@ -18,7 +18,12 @@ _NEVER_READ = "0000000000.000000"
 
 
 def read(
-    channel: str, thread_ts: str | None, limit: int, before: str | None, account: str | None
+    channel: str,
+    *,
+    thread_ts: str | None = None,
+    limit: int = 20,
+    before: str | None = None,
+    account: str | None = None,
 ) -> str:
     directory = Directory(app := open_app("slack", account))
     place = directory.named(directory.resolve(channel))
@@ -36,7 +41,7 @@ def read(
     return "\n".join(lines) if found else f"{place} has no messages there."
 
 
-def unread(limit: int, account: str | None) -> str:
+def unread(*, limit: int = 20, account: str | None = None) -> str:
     directory = Directory(app := open_app("slack", account))
     kinds = "im,mpim,private_channel,public_channel"
     pages = app.pages(
@@ -64,7 +69,7 @@ def unread(limit: int, account: str | None) -> str:
     return "\n".join([*lines, "Replies inside threads are not counted."])
 
 
-def search(query: str, limit: int, account: str | None) -> str:
+def search(query: str, *, limit: int = 20, account: str | None = None) -> str:
     directory, found, number = Directory(app := open_app("slack", account)), list[Json](), 0
     while True:
         number += 1
@@ -86,7 +91,7 @@ def search(query: str, limit: int, account: str | None) -> str:
     return "\n".join(lines)
 
 
-def find_user(name: str, account: str | None) -> str:
+def find_user(name: str, *, account: str | None = None) -> str:
     directory, lines = Directory(open_app("slack", account)), []
     for user in directory.find_users(name.strip().lstrip("@")):
         profile = user.get("profile") or {}

@@ -1,4 +1,4 @@
-"""What the page needs besides the data itself."""
+"""What only the page needs. These routes are no part of the public API."""
 
 from typing import Annotated
 
@@ -12,7 +12,7 @@ from swarmdesk.interfaces.web.context import Server
 from swarmdesk.interfaces.web.routes.memories import memories_of
 from swarmdesk.models.spec import is_configured
 
-router = APIRouter(tags=["page"])
+router = APIRouter(include_in_schema=False)
 
 
 class Overview(BaseModel):

@@ -1,4 +1,4 @@
-"""Routines, for the assistant's tools."""
+"""What the agency's routine tools call."""
 
 import time
 from dataclasses import dataclass
@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from swarmdesk.routines.service import Routines
     from swarmdesk.store.store import Store
 
-__all__ = ["add", "adding", "change", "changing", "listing"]
 
 Action = Literal["pause", "resume", "remove"]
 _MAY = {

@@ -1,6 +1,5 @@
 """Finding an address from a name."""
 
-import unicodedata
 from collections import Counter
 
 from swarmdesk.apps.client import App, open_app, records
@@ -8,16 +7,14 @@ from swarmdesk.apps.gateway import NotConnectedError
 from swarmdesk.apps.mailbox import Mail, people_in
 from swarmdesk.call import current_call
 from swarmdesk.core.errors import ToolError
-from swarmdesk.core.text import one_line
-
-__all__ = ["find"]
+from swarmdesk.core.text import folded, one_line
 
 _SHOWN = 10
 
 
-def find(name: str, account: str | None) -> str:
+def find_contact(name: str, *, account: str | None = None) -> str:
     app, own_name = open_app("gmail", account), current_call().settings.get("SWARMDESK_USER_NAME")
-    if plain(name) in ("me", "myself", plain(own_name or "me")) and (address := app.owner):
+    if folded(name) in ("me", "myself", folded(own_name or "me")) and (address := app.owner):
         return f"{own_name or 'The user'} <{address}> (the user)"
     names: dict[str, str] = {}
     failures = []
@@ -43,12 +40,6 @@ def find(name: str, account: str | None) -> str:
     return "\n".join([*(lines or [f"Nobody matches {name!r}. Ask the user."]), *failures])
 
 
-def plain(text: str) -> str:
-    """Without case and accents, which people leave out when they type a name."""
-    letters = unicodedata.normalize("NFKD", text.strip().casefold())
-    return "".join(each for each in letters if not unicodedata.combining(each))
-
-
 def _in_contacts(app: App, name: str) -> list[tuple[str, str]]:
     reply = app.read("GMAIL_SEARCH_PEOPLE", query=name, pageSize=30)
     people = (each.get("person", each) for each in records(reply, "results", "people"))
@@ -69,5 +60,5 @@ def _in_mail(app: App, name: str) -> list[tuple[str, str]]:
         for mail in map(Mail, records(page, "messages"))
         for header in ("from", "to", "cc")
         for person, address in people_in(mail.header(header))
-        if all(word in plain(f"{person} {address}") for word in plain(name).split())
+        if all(word in folded(f"{person} {address}") for word in folded(name).split())
     ]
