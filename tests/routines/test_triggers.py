@@ -101,28 +101,8 @@ def test_a_line_is_put_in_words(line, words):
     assert cron.in_words(cron.checked(line)) == words
 
 
-FIELD = st.sampled_from(
-    [
-        "*",
-        "?",
-        "1",
-        "0",
-        "7",
-        "L",
-        "LW",
-        "L5",
-        "5#2",
-        "1-5",
-        "5-1",
-        "*/7",
-        "1,2",
-        "2W",
-        "mon",
-        "61",
-        "-",
-        "é",
-    ]
-)
+FIELDS = "* ? 1 0 7 L LW L5 5#2 1-5 5-1 */7 1,2 2W mon 61 - é"
+FIELD = st.sampled_from(FIELDS.split())
 
 
 @given(st.lists(st.one_of(st.just("*"), FIELD), min_size=5, max_size=6).map(" ".join))

@@ -130,27 +130,9 @@ def test_the_tail_of_a_long_code_block_is_still_code():
     assert markdown.tail(source, 2) == "```python\n# 98\n# 99"
 
 
-PIECES = st.sampled_from(
-    [
-        *("\x1b[2J", "\x9b", "\r", "\b", "\u202e", "&#x202E;", "&#13;", "&#27;", "[bold]", "\n"),
-        *(
-            "`",
-            "```",
-            "[",
-            "](",
-            ")",
-            "![",
-            "<",
-            ">",
-            "http://a.b/",
-            "%1B",
-            "|",
-            "- ",
-            "# ",
-            "漢字" * 20,
-        ),
-    ]
-)
+CONTROLS = ["\x1b[2J", "\x9b", "\r", "\b", "\u202e", "&#x202E;", "&#13;", "&#27;", "[bold]", "\n"]
+MARKUP = ["`", "```", "[", "](", ")", "![", "<", ">", "http://a.b/", "%1B", "|", "- ", "# "]
+PIECES = st.sampled_from([*CONTROLS, *MARKUP, "漢字" * 20])
 
 
 @given(st.lists(PIECES, max_size=12).map("".join))
