@@ -88,6 +88,27 @@ def test_arguments_arrive_as_the_types_that_the_hints_name(small):
         assert result.is_error and expected in result.content
 
 
+NULLS = {
+    "function": "def edit(id: int, tags: list[str] = ['a'], owner: str | None = 'me'):\n"
+    "    return [id, tags, owner]",
+    "class": "from agency_swarm.tools import BaseTool\n"
+    "class edit(BaseTool):\n"
+    "    id: int\n    tags: list[str] = ['a']\n    owner: str | None = 'me'\n"
+    "    def run(self): return [self.id, self.tags, self.owner]",
+}
+
+
+@pytest.mark.parametrize("kind", NULLS)
+def test_a_null_means_the_default_unless_the_tool_takes_one(small, kind):
+    small.write(f"{TOOLS}/tickets.py", NULLS[kind])
+    assert json.loads(small.call("edit", id=1, tags=None, owner=None).content) == [1, ["a"], None]
+    wrong = small.call("edit", id=None, tags=None).content
+    assert "id: " in wrong and "tags" not in wrong
+    assert "no such argument" in small.call("edit", id=1, tag="b", tags=None).content
+    inner = {"tool_name": "edit", "arguments": {"id": 2, "tags": None}, "return_fields": None}
+    assert json.loads(small.call("ExecuteTool", **inner).content) == [2, ["a"], "me"]
+
+
 def test_a_hand_written_schema_is_checked_and_gives_defaults(small):
     small.write(
         f"{TOOLS}/social.py",

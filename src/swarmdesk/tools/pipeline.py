@@ -157,7 +157,7 @@ class Pipeline:
                 if self.policy.forbids(FORWARDER):
                     raise DeniedError(f"The user's rules deny {FORWARDER}.", "refused by policy")
                 outer = {**arguments, "arguments": _as_object(arguments.get("arguments") or {})}
-                forwarder.validate(outer)
+                forwarder.checked(outer)
                 fields = fields or outer.get("return_fields") or []
                 name, arguments = outer["tool_name"], outer["arguments"]
         finally:
@@ -184,7 +184,7 @@ class Pipeline:
 
     async def _permit(self, request: Request, tool: ToolSpec, call: Call) -> Permit:
         async def propose(given: Arguments) -> Proposal:
-            arguments, intent = tool.validate(given), Intent()
+            arguments, intent = tool.checked(given), Intent()
             if describe := tool.describe:
                 intent = await self._timed(tool, lambda: describe(arguments), call)
             effect = self.policy.effect_of(tool.name, intent.effect or tool.effect) or "send"

@@ -62,20 +62,13 @@ class Signature:
 
     def convert(self, arguments: Arguments) -> Arguments:
         """The values to call the function with."""
-        properties = self.schema["properties"]
         if not self._is_open:
-            schemas.refuse_unknown(arguments, properties)
-        # `limit: int = None` is common, and a null for it means the default.
-        given = {
-            name: value
-            for name, value in arguments.items()
-            if value is not None or properties.get(name, {}).get("default", ...) is not None
-        }
-        values, faults = dict(schemas.check(self.schema, given)), []
+            schemas.refuse_unknown(arguments, self.schema["properties"])
+        values, faults = dict(schemas.check(self.schema, arguments)), []
         for name, adapter in self._adapters.items():
             try:
-                if name in given:
-                    values[name] = adapter.validate_python(given[name])
+                if name in arguments:
+                    values[name] = adapter.validate_python(arguments[name])
                 elif name in self._fields:
                     values[name] = self._fields[name].get_default(call_default_factory=True)
             except ValidationError as error:

@@ -1,11 +1,13 @@
 """A tool, whatever it was written as."""
 
+import contextlib
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
 from swarmdesk.core.effects import Effect, Intent, Origin
+from swarmdesk.core.errors import ToolError
 from swarmdesk.core.settings import Settings
 
 Arguments = dict[str, Any]
@@ -41,6 +43,23 @@ class ToolSpec:
     one_at_a_time: bool = False
     requires: tuple[str, ...] = ()
     """Settings of which one must be set. Otherwise the tool is left out of the catalogue."""
+
+    def checked(self, arguments: Arguments) -> Arguments:
+        """Validate. Models write null for "not given", so one that the tool refuses means that."""
+        needed = self.parameters.get("required", ())
+        nulls = [name for name, value in arguments.items() if value is None and name not in needed]
+        try:
+            return self.validate(arguments)
+        except ToolError:
+            if not nulls:
+                raise
+        kept = {name: value for name, value in arguments.items() if name not in nulls}
+        valid = self.validate(kept)
+        for name in nulls:  # A null that the tool takes may mean something, such as "clear it".
+            with contextlib.suppress(ToolError):
+                valid = self.validate(kept | {name: None})
+                kept[name] = None
+        return valid
 
     def effect_under(self, settings: Settings) -> Effect:
         """For lists of tools. A call's own effect is the policy's to judge."""
