@@ -20,9 +20,10 @@ from tests.support import ROOT
 
 PINNED = Path(__file__).with_name("surface.txt")
 
-# What docs/python.md promises of each class, beside a dataclass's constructor. No other member is
+# What the manual promises of each class, beside a dataclass's constructor. No other member is
 # public, so that a class can gain and lose helpers.
 MEMBERS = {
+    swarmdesk.Agent: "add_tool",
     swarmdesk.Desk: "run arun resume approve deny decide run_tool approvals threads log undo close",
     swarmdesk.Turn: "thread run result aresult cancel detach",
     events.Event: "to_dict",
@@ -68,7 +69,8 @@ def _python(prefix, module):
 
 def _members():
     for kind, names in MEMBERS.items():
-        source = "".join(map(inspect.getsource, kind.__mro__[:-1]))
+        ours = (each for each in kind.__mro__ if each.__module__.startswith("swarmdesk"))
+        source = "".join(map(inspect.getsource, ours))
         fields = getattr(kind, "__dataclass_fields__", ())
         for name in names.split():
             if (

@@ -20,7 +20,8 @@ def test_the_public_surface_is_as_pinned(desk):
 
 
 def test_every_promised_member_exists_and_is_in_the_manual(desk):
-    manual, now = (ROOT / "docs/python.md").read_text(), "\n".join(surface(desk))
+    manual = "".join((ROOT / "docs" / page).read_text() for page in ("python.md", "tools.md"))
+    now = "\n".join(surface(desk))
     for kind, names in MEMBERS.items():
         for name in names.split():
             assert re.search(rf"(?m)^python {kind.__name__}\.{name}\b", now)

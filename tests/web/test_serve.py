@@ -40,6 +40,12 @@ def test_a_port_in_use_is_named(cli):
     assert (result.status, "is in use" in result.err) == (2, True)
 
 
+def test_a_token_that_no_browser_could_send_is_refused(cli, monkeypatch):
+    monkeypatch.setenv("SWARMDESK_TOKEN", "clé-secrète")
+    result = cli("serve", "--port", 0)
+    assert (result.status, "SWARMDESK_TOKEN holds" in result.err) == (2, True)
+
+
 @pytest.mark.slow
 def test_a_killed_server_s_run_is_resumed_by_the_next_which_also_runs_routines(model):
     model.queue(Fault("stall"), "Resumed.", "Your brief.")

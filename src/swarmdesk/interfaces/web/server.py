@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import logging
+import re
 import secrets
 import socket
 import threading
@@ -27,6 +28,11 @@ class WebServer(uvicorn.Server):
         settings.check()
         _ = desk.store  # A database that cannot be opened is reported now.
         self.given_token = settings.get("SWARMDESK_TOKEN")
+        if self.given_token and not re.fullmatch(r"[ -~]+", self.given_token):
+            raise UsageError(
+                "SWARMDESK_TOKEN holds a character that a browser cannot send. "
+                "Use ASCII letters, digits and punctuation."
+            )
         self.token = self.given_token or secrets.token_urlsafe(24)
         self.context = Context(desk)
         self._socket = _listen(host, port)

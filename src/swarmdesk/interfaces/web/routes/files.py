@@ -141,6 +141,6 @@ def _explained(path: str) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
-        raise NotFoundError(f"The workspace has no file {path!r}. List its folder.") from None
+        raise NotFoundError(f"The workspace has nothing at {path!r}. Check the path.") from None
     except OSError as error:
         raise UsageError(f"Cannot use {path!r} ({error.strerror}). Check the path.") from error

@@ -93,7 +93,7 @@ def add_routine(server: Server, routine: NewRoutine) -> StoredRoutine:
     return StoredRoutine(**added.to_dict())
 
 
-@router.post("/routine-preview")
+@router.post("/routine-preview", include_in_schema=False)  # For the page's form alone.
 def preview_routine(server: Server, routine: NewRoutine) -> Schedule:
     """Check a routine and give its next three times, storing nothing."""
     trigger = server.routines.draft(**dict(routine)).trigger

@@ -14,7 +14,6 @@ from swarmdesk.interfaces.web import streams
 from swarmdesk.interfaces.web.context import Server
 from swarmdesk.interfaces.web.routes.activity import LoggedCall, logged
 from swarmdesk.interfaces.web.routes.approvals import WaitingApproval, shown
-from swarmdesk.store.records import ThreadRecord
 
 router = APIRouter(prefix="/threads", tags=["threads"])
 
@@ -38,12 +37,17 @@ class NewRun(BaseModel):
     deny: list[str] = Field([], description="Rules for calls that are refused.")
 
 
-class ThreadState(BaseModel):
+class ListedThread(BaseModel):
     id: str
     title: str
     status: str | None = Field(
         description="`running`, `interrupted`, or the status with which its last run ended."
     )
+    created: float
+    updated: float
+
+
+class ThreadState(ListedThread):
     agent: str | None = Field(description="The agent that its last run was addressed to, if any.")
     mode: Mode | None = Field(description="The mode of its last run.")
     last_seq: int
@@ -69,9 +73,10 @@ def list_threads(
     server: Server,
     search: Annotated[str, Query(max_length=200)] = "",
     limit: Annotated[int, Query(ge=1, le=10_000)] = 50,
-) -> list[ThreadRecord]:
+) -> list[ListedThread]:
     """The latest threads, or those whose title, messages or answers hold `search`."""
-    return server.desk.threads(limit, search.replace("\0", "").strip())
+    found = server.desk.threads(limit, search.replace("\0", "").strip())
+    return [ListedThread(**vars(thread)) for thread in found]
 
 
 @router.get("/{id}")
@@ -85,6 +90,8 @@ def read_thread(server: Server, id: str) -> ThreadState:
         id=thread.id,
         title=thread.title,
         status="running" if busy else thread.status,
+        created=thread.created,
+        updated=thread.updated,
         agent=options.get("agent"),
         mode=options.get("mode"),
         last_seq=store.last_seq(id),
