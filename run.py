@@ -22,8 +22,12 @@ PINS = {
     "dev": ROOT / "requirements" / "dev.txt",
 }
 PYTHONS = ("3.13", "3.12")
+# Compiling these would only take room: the dependencies bring them, and we do not import them.
 SELDOM_IMPORTED = (
-    r"site-packages/(.*/tests?/|litellm/proxy/|onnxruntime/(transformers|quantization|tools)/)"
+    r"site-packages/(.*/tests?|litellm/proxy|onnxruntime/(transformers|quantization|tools)"
+    r"|sqlalchemy/(testing|dialects/(mssql|mysql|oracle))|huggingface_hub/(cli|inference)"
+    r"|numpy/(f2py|polynomial)|pygments/lexers|authlib|black|cyclopts|dns|fsspec|google|rich_rst"
+    r"|xlsxwriter)/"
 )
 
 
@@ -67,18 +71,8 @@ def install(part: str) -> None:
         step("Installing Swarmdesk", *pip, "--no-deps", "--editable", ROOT)
     # Else the first start is slow, and under PYTHONDONTWRITEBYTECODE every start.
     print("==> Compiling, so that starts are quick", file=sys.stderr, flush=True)
-    works(
-        PYTHON,
-        "-m",
-        "compileall",
-        "-q",
-        "-j",
-        "0",
-        "-x",
-        SELDOM_IMPORTED,
-        VENV / "lib",
-        ROOT / "src",
-    )
+    options = ("-q", "-j0", "-x", SELDOM_IMPORTED)
+    works(PYTHON, "-m", "compileall", *options, VENV / "lib", ROOT / "src")
     stamp.write_text(digest)
 
 
@@ -91,14 +85,8 @@ def find_uv() -> str | Path:
         sys.exit(
             "This Python cannot make environments. Install python3-venv or uv, then try again."
         )
-    step(
-        "Making .tools, for the installer uv",
-        sys.executable,
-        "-m",
-        "venv",
-        "--clear",
-        ROOT / ".tools",
-    )
+    tools = own.parents[1]
+    step("Making .tools, for the installer uv", sys.executable, "-m", "venv", "--clear", tools)
     step("Installing uv", own.with_name("python"), "-m", "pip", "install", "--quiet", "uv")
     return own
 
