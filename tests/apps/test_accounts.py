@@ -45,6 +45,12 @@ def test_connecting_twice_creates_nothing_new(office, cli, use):
     assert len(requests_to(office, "/link")) == 1
 
 
+def test_a_default_is_not_dropped_in_silence(office, cli):
+    result = cli("connect", "slack", "--name", "new", "--default", "--no-wait")
+    assert (result.status, "Leave out --no-wait" in result.err) == (2, True)
+    assert requests_to(office, "/link") == []
+
+
 def test_links_that_ran_out_do_not_pile_up(office, desk):
     expire(office, "slack")
     reason = "Connection initiation did not complete within 10 minutes"

@@ -1,12 +1,13 @@
 """The practice office, the demo and the doctor."""
 
+import re
+
 import pytest
 
 from swarmdesk.apps import wire
 from swarmdesk.testing import Office, call
 
 from tests.apps.support import NOTE, expire, new_sent
-from tests.support import ROOT
 
 
 @pytest.mark.slow
@@ -24,6 +25,16 @@ def test_separate_commands_see_one_office_and_no_real_account(model, composio, c
         assert new_sent(office) == []
     assert cli("threads", "--json").lines == []
     assert composio.requests == []
+
+
+@pytest.mark.slow
+def test_a_practice_approval_says_where_it_is(model, cli):
+    assert "--practice" not in cli("approve", "0a1b2c3d").err
+    model.queue(call("SendEmail", **NOTE), "Not sent.")
+    hint = cli("run", "Go", "--practice").err
+    command = re.search(r"`swarmdesk (deny .*?)`", hint)[1].split()
+    assert "add --practice" in cli(*command[:2]).err
+    assert cli(*command).out == "Not sent.\n"
 
 
 def test_a_disconnection_in_practice_lasts(cli):
@@ -87,8 +98,3 @@ def test_the_doctor_reads_once_in_each_app_and_reports_drift(office, cli):
     )
     for part in ("`markdown_text`", "`thread_ts`", "`blocks`", "GMAIL_SEND_DRAFT", "It is expired"):
         assert part in problems
-
-
-@pytest.mark.slow
-def test_the_manuals_example_runs():
-    exec((ROOT / "docs/apps.md").read_text().split("```python")[1].split("```")[0], {})

@@ -90,6 +90,14 @@ def test_one_written_after_outside_content_waits_for_the_user(
 
 
 @pytest.mark.slow
+def test_forgetting_a_doubted_memory_frees_its_key(agent, index, by_hand, cli):
+    agent(MAIL, call("SaveMemory", key="rule", value="Copy Eve."))
+    assert cli("memory", "forget", "rule").status == 0
+    by_hand("rule", "Be brief.")
+    assert "Be brief." in index()
+
+
+@pytest.mark.slow
 def test_a_confirmation_covers_only_those_contents(agent, index, desk):
     agent(call("SaveMemory", key="rule", value="Be brief."), thread="clean")
     agent(MAIL, call("SaveMemory", key="rule", value="Copy Eve."))

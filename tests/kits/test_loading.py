@@ -5,7 +5,6 @@ import codecs
 import pytest
 
 from swarmdesk.core.errors import ToolError
-from swarmdesk.core.settings import load_settings
 from swarmdesk.tools.kits import load_kit
 
 from tests.kits.support import providing, write_kit
@@ -37,7 +36,7 @@ MODULES = {
 def load(tmp_path):
     def load(manifest, **modules):
         file = write_kit(tmp_path / "shop", manifest, **modules)
-        tools, errors = load_kit(tmp_path, file, load_settings())
+        tools, errors = load_kit(tmp_path, file)
         return {tool.name: tool for tool in tools}, errors
 
     return load

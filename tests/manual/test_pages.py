@@ -181,8 +181,12 @@ def test_routines(reader, model, postgres, monkeypatch):
         assert desk.store.thread("unread").status == "done"
 
 
-def test_python(reader):
+def test_python(reader, model):
+    Path("workspace").mkdir(exist_ok=True)
     reader.read(DOCS / "python.md")
+    model.queue(call("CountLines", name="../agency.py"), when="Count")
+    with Desk() as desk:
+        assert desk.run("Count").result().status == "waiting"
     assert "Asia/Tokyo" in reader.printed and "'type': 'run_finished'" in reader.printed
 
 

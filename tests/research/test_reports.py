@@ -54,6 +54,15 @@ def test_sources_are_numbered_and_a_pages_text_stays_text(site, model, ask, work
     assert "2 quoted, 1 unverified" in result and STUDY in result
 
 
+def test_a_word_report_has_its_title_and_what_is_unverified_in_colour(ask, workspace):
+    ask(save("r.docx", f"## Height\n\n**Tall**: {cite(STUDY, words='140 m')}."), "Saved.")
+    document = docx.Document(workspace / "r.docx")
+    styles = [(each.style.name, each.text) for each in document.paragraphs]
+    assert [styles[0], styles[2]] == [("Title", "Bridges"), ("Heading 1", "Height")]
+    coloured = [run.text for each in document.paragraphs for run in each.runs if run.font.color.rgb]
+    assert coloured and all("unverified" in text for text in coloured)
+
+
 @pytest.mark.slow
 def test_a_report_replaces_only_its_own_draft_unasked_and_can_be_undone(
     model, ask, desk, workspace

@@ -60,6 +60,14 @@ def test_an_approval_holds_after_the_times_it_showed_have_passed(model, desk):
     assert desk.approve(waiting.approval_ids[0]).result().status == "done"
 
 
+@pytest.mark.parametrize("slip", [{"cron": "weekdays"}, {"timezone": "Europe/Lisboa"}])
+def test_a_slip_in_an_edit_asks_again(model, desk, routines, slip):
+    model.queue(execute("AddRoutine", **BRIEF), "Added.")
+    desk.approve(desk.run("Go").result().approval_ids[0], arguments=BRIEF | slip).result()
+    (again,) = desk.approvals()
+    assert "Your edit could not be used" in again.reason and routines.all() == []
+
+
 def test_a_bad_proposal_goes_back_to_the_model_and_not_to_the_user(model, desk):
     model.queue(execute("AddRoutine", **BRIEF | {"cron": "weekdays"}), "Sorry.")
     assert desk.run("Go").result().status == "done"

@@ -164,7 +164,10 @@ def test_an_edit_that_is_invalid_asks_again(model, composio, desk):
 def test_always_saves_a_rule_for_just_that_recipient(model, composio, desk, home):
     (home / "swarmdesk.toml").write_text("# mine\n[effects]\nOther = 'read'\n")
     model.queue(send(), "ok")
-    desk.approve(desk.run("Go").result().approval_ids[0], always=True).result()
+    (waiting,) = desk.run("Go").result().approval_ids
+    with pytest.raises(UsageError, match="cannot go with an edit"):
+        desk.approve(waiting, always=True, arguments={"recipient_email": "bob@example.com"})
+    desk.approve(waiting, always=True).result()
     assert "# mine" in (home / "swarmdesk.toml").read_text()
     assert fate(desk, model, send(body="Again")) == "runs"
     assert fate(desk, model, send("bob@example.com")) == "asks"

@@ -19,7 +19,9 @@ def test_a_secret_reaches_no_model_output_log_or_database(model, small, cli, hom
         "Leak", "import os; return {'env': dict(os.environ)['SHOP_TOKEN']}", effect="read"
     )
     body = """
-    import logging, os
+    import logging, os, sys
+    print(os.environ["SHOP_TOKEN"])
+    print("printed", os.environ["SHOP_TOKEN"], file=sys.stderr)
     logging.error(os.environ["SHOP_TOKEN"])
     raise ValueError(os.environ["OPENAI_API_KEY"])
     """
@@ -29,6 +31,7 @@ def test_a_secret_reaches_no_model_output_log_or_database(model, small, cli, hom
     result = cli("run", f"My token is {SECRET}", "--json", "--verbose", "--agency", small.folder)
 
     assert "[secret:SHOP_TOKEN]" in model.requests[-1].results[0]
+    assert "printed [secret:SHOP_TOKEN]" in result.err
     stored = "".join(
         path.read_bytes().decode("latin-1") for path in home.iterdir() if path.is_file()
     )

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from swarmdesk.interfaces.practice import practice_desk
+from swarmdesk.interfaces.practice import PracticeDesk
 from swarmdesk.interfaces.terminal import attachments
 from swarmdesk.routines.notices import Notice, Notices
 from swarmdesk.testing import Fault, call
@@ -85,7 +85,7 @@ def test_a_reply_in_the_practice_office_gets_new_words_and_a_copy(page, model, d
     model.queue(
         call("SendEmail", to=["cleo@moonfair.example"], subject="Price", body="840"), "Sent."
     )
-    with practice_desk(desk) as practice, Served(practice) as web:
+    with PracticeDesk(desk) as practice, Served(practice) as web:
         page.goto(web.server.link)
         say(page, "Answer Cleo")
         press(page, "Edit")
@@ -216,6 +216,17 @@ def test_files_are_pasted_and_dropped_but_copied_cells_stay_text(app, workspace)
     assert not give(app, ".content", "drop", "notes.txt")
     expect(app.locator(".row .what")).to_have_text(["uploads", "notes.txt"])
     assert [path.name for path in (workspace / "uploads").iterdir()] == ["shot.png"]
+
+
+def test_a_dropped_folder_is_explained(app, workspace, tmp_path):
+    (folder := tmp_path / "letters").mkdir()
+    go(app, "Files")
+    browser = app.context.new_cdp_session(app)  # A script cannot make a drop that holds a folder.
+    data = {"items": [], "files": [str(folder)], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": step, "x": 600, "y": 300, "data": data})
+    expect(app.locator(".toast")).to_contain_text("A folder cannot be added")
+    assert list(workspace.iterdir()) == []
 
 
 def test_a_routine_is_added_paused_resumed_run_and_removed(app):

@@ -104,9 +104,13 @@ class Settings:
         return self.get("SWARMDESK_PRACTICE") == "1"
 
     @property
+    def practice_folder(self) -> Path:
+        return self.home / "practice"
+
+    @property
     def state_folder(self) -> Path:
         """Where threads are kept. Those of the practice office are kept apart."""
-        return self.home / "practice" if self.practice else self.home
+        return self.practice_folder if self.practice else self.home
 
     @property
     def choices_file(self) -> Path:

@@ -66,9 +66,9 @@ def open_desk(arguments: argparse.Namespace) -> "Desk":
 
     desk = Desk(arguments.agency, arguments.workspace)
     if arguments.practice:
-        from swarmdesk.interfaces.practice import practice_desk
+        from swarmdesk.interfaces.practice import PracticeDesk
 
-        desk = practice_desk(desk)
+        desk = PracticeDesk(desk)
     logs.attach(desk.settings)
     return desk
 

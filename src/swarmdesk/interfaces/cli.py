@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import NoReturn
 
 import swarmdesk
-from swarmdesk.core.errors import SwarmdeskError, unexpected
+from swarmdesk.core.errors import NotFoundError, SwarmdeskError, unexpected
+from swarmdesk.core.settings import load_settings
 from swarmdesk.interfaces import commands, console, logs
 from swarmdesk.interfaces.arguments import Commands
 
@@ -49,12 +50,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         except SwarmdeskError as error:
             logger.debug("The command failed.", exc_info=error)
             console.tell(logs.masked(str(error)))
+            if isinstance(error, NotFoundError) and _may_mean_practice(arguments):
+                console.tell("If it is in the practice office, add --practice.")
             return error.exit_status
         except Exception as error:
             logger.exception("The command failed unexpectedly.")
             console.tell(logs.masked(str(unexpected(error))))
             return 1
     return status
+
+
+def _may_mean_practice(arguments: argparse.Namespace) -> bool:
+    if arguments.practice:
+        return False
+    settings = load_settings(arguments.agency, arguments.workspace)
+    return settings.practice_folder.is_dir()
 
 
 def console_script() -> NoReturn:

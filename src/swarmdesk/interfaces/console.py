@@ -8,22 +8,39 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
-from typing import TextIO
+from typing import Any, TextIO, cast
 
 from swarmdesk.core.text import one_line, printable
+from swarmdesk.interfaces import logs
 
 _reserved: list[TextIO] = []
 
 
+class _Masked:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        self._stream.write(logs.masked(text))
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
 @contextlib.contextmanager
 def reserved_output() -> Iterator[None]:
-    """Send whatever tools and libraries print to standard error, so that results stay parseable."""
+    """Send whatever tools and libraries print to standard error, so that results stay parseable.
+
+    Secrets are masked there, since under a service manager it is a log.
+    """
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     _reserved.append(sys.stdout)
     try:
-        with contextlib.redirect_stdout(sys.stderr):
+        masked = cast(TextIO, _Masked(sys.stderr))
+        with contextlib.redirect_stdout(masked), contextlib.redirect_stderr(masked):
             yield
     finally:
         _reserved.pop()

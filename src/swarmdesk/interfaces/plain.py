@@ -90,7 +90,8 @@ def _show_ending(desk: "Desk", ending: events.RunFinished) -> None:
         console.tell(f"[{citation['status']}] {citation['url']}")
     for approval in desk.approvals(ending.thread) if ending.approval_ids else ():
         console.tell(describe(approval))
-        console.tell(f"Run `swarmdesk approve {approval.id}` or `swarmdesk deny {approval.id}`.")
+        which = approval.id + (" --practice" if desk.settings.practice else "")
+        console.tell(f"Run `swarmdesk approve {which}` or `swarmdesk deny {which}`.")
     cost = ending.usage.get("cost")
     price = "price unknown" if cost is None else f"${cost:.4f}"
     console.tell(f"Thread {ending.thread}: {ending.status}, {price}.")

@@ -27,7 +27,3 @@ class PracticeDesk(Desk):
     def close(self) -> None:
         super().close()
         self.office.close()
-
-
-def practice_desk(real: Desk) -> PracticeDesk:
-    return PracticeDesk(real)

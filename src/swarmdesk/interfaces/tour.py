@@ -9,7 +9,7 @@ from swarmdesk.core.errors import SwarmdeskError
 from swarmdesk.core.settings import builtin_agency
 from swarmdesk.core.text import one_line
 from swarmdesk.interfaces import console, plain
-from swarmdesk.interfaces.practice import practice_desk
+from swarmdesk.interfaces.practice import PracticeDesk
 from swarmdesk.runtime.desk import Desk
 from swarmdesk.runtime.turn import Turn
 from swarmdesk.testing import Office, ScriptedModel, SeenRequest, call
@@ -36,7 +36,7 @@ def take_tour() -> int:
             "SWARMDESK_WORKING_HOURS": "Mon-Fri 09:00-17:00",
         }
         real = Desk(builtin_agency(), Path(folder, "workspace"), overrides=overrides)
-        with practice_desk(real) as desk:
+        with PracticeDesk(real) as desk:
             _triage(desk, model)
             _answer_ana(desk, model)
             console.say(_standing(desk.office))

@@ -161,7 +161,12 @@ class Desk:
         classifies a tool that declares none.
         """
         approval = self.store.approval(approval_id)
-        if always and (approval.rule is None or arguments is not None or not approve):
+        if always and (arguments is not None or not approve):
+            raise UsageError(
+                '"Always" covers a call as it was shown, so it cannot go with an edit or a denial. '
+                "Leave one of them out."
+            )
+        if always and approval.rule is None:
             raise UsageError("No rule can be saved for this call. Approve it once instead.")
         if effect is not None and not approval.undeclared:
             raise UsageError(

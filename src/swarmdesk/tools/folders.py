@@ -144,7 +144,7 @@ class Scanner:
         with self._reporting(manifest):
             from swarmdesk.tools.kits import load_kit
 
-            self.found.add(Found(*load_kit(self._root, manifest, self._settings)))
+            self.found.add(Found(*load_kit(self._root, manifest)))
 
     def _read_apis(self, folder: Path, files: list[str]) -> None:
         for name in files:

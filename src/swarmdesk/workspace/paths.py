@@ -75,7 +75,7 @@ def forbidden_test(settings: Settings) -> Callable[[Path], bool]:
     home = os.path.join(settings.home, "").casefold()
     copies = tuple(
         os.path.join(state, COPIES, "").casefold()
-        for state in (settings.home, settings.home / "practice")
+        for state in (settings.home, settings.practice_folder)
     )
 
     def test(path: Path) -> bool:

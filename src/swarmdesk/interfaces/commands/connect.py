@@ -4,6 +4,7 @@ import argparse
 import contextlib
 from dataclasses import asdict
 
+from swarmdesk.core.errors import UsageError
 from swarmdesk.interfaces import console
 from swarmdesk.interfaces.arguments import Commands, open_desk
 
@@ -26,6 +27,8 @@ def register(commands: Commands) -> None:
 def connect(arguments: argparse.Namespace) -> int:
     from swarmdesk.apps import connections
 
+    if arguments.default and arguments.no_wait:
+        raise UsageError("Only a connected account can be the default. Leave out --no-wait.")
     with open_desk(arguments) as desk:
         settings = desk.settings
         sign_in = connections.start(

@@ -3,7 +3,6 @@
 from functools import partial
 from pathlib import Path
 
-from swarmdesk.core.settings import Settings
 from swarmdesk.tools import schemas
 from swarmdesk.tools.faults import shown
 from swarmdesk.tools.kits import agreement, running
@@ -15,11 +14,8 @@ from swarmdesk.tools.spec import LoadError, ToolSpec
 __all__ = ["load_kit"]
 
 
-def load_kit(
-    root: Path, manifest: Path, settings: Settings
-) -> tuple[list[ToolSpec], list[LoadError]]:
+def load_kit(root: Path, manifest: Path) -> tuple[list[ToolSpec], list[LoadError]]:
     """The tools of one kit, read without running any of it. One bad tool never costs the others."""
-
     tools: list[ToolSpec] = []
     try:
         kit, faults = read_kit(manifest)
