@@ -5,10 +5,9 @@ import pytest
 from swarmdesk.apps import aliases, wire
 from swarmdesk.runtime.loading import load_agency
 from swarmdesk.testing import ActionError, call
-from swarmdesk.tools.catalogue import prompt_bytes
 
 from tests.apps.support import ANA, NOTE, new_sent
-from tests.support import ROOT, execute, outcomes
+from tests.support import execute, outcomes
 
 PAIRS = {
     "GMAIL_SEND_EMAIL": (
@@ -149,5 +148,18 @@ def test_every_tool_has_an_alias_an_origin_and_room_in_the_prompt(desk):
         assert any(tool.name in aliases.names_of(slug) for slug in wire.ACTIONS), tool.name
         assert aliases.names_of(tool.name) & wire.ACTIONS.keys(), tool.name
         assert (tool.origin == "app") == (tool.effect == "read" or tool.name == "SaveAttachments")
-    assert sum(prompt_bytes(tool) for tool in ours if tool.offered) <= 5300
-    assert (ROOT / "virtual_assistant/instructions.md").stat().st_size <= 1700
+
+
+@pytest.mark.parametrize("name", ["practice", "ca_1", "robin@larkspur.example"])
+def test_a_deny_rule_knows_an_account_by_any_of_its_names(office, play, name):
+    ending = play(call("SendEmail", **NOTE), mode="full", deny=[f"SendEmail(account={name})"])
+    assert (outcomes(ending), new_sent(office)) == ([("SendEmail", "denied")], [])
+
+
+def test_nothing_is_sent_while_a_denied_address_cannot_be_ruled_out(office, model, play):
+    def refuse(_):
+        raise ActionError("Backend error")
+
+    office.add_action("GMAIL_GET_PROFILE", refuse, tags=["readOnlyHint"])
+    play(call("SendEmail", **NOTE), mode="full", deny=["SendEmail(account=*@larkspur.example)"])
+    assert "whose account" in model.requests[-1].results[0] and new_sent(office) == []

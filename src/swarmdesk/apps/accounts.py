@@ -16,6 +16,8 @@ from swarmdesk.core.settings import Settings
 from swarmdesk.core.text import did_you_mean, one_line
 
 SIGNING_IN = ("INITIALIZING", "INITIATED")
+ADDRESSED = ("gmail", "googlecalendar")
+"""The apps whose accounts are known by a mail address."""
 _LINK_SECONDS = 8 * 60  # Composio's links last ten minutes, and the user needs some of them.
 _POLL_SECONDS = 1.0
 _OTHER_NAMES = {

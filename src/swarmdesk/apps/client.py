@@ -20,6 +20,7 @@ CLOCK_SKEW = 120
 _MOST_PAGES = 200
 _SIGN_IN_SECONDS = 90  # Within a tool's time limit.
 _AT_ONCE = 6  # Gmail and Slack begin to refuse at about ten.
+_ACCOUNT_BY_ADDRESS = re.compile(r"\baccount\s*=[^,]*@")
 _SIGNED_OUT = re.compile(
     r"token[_ ](is |has |been )*(expired|revoked)|invalid_(auth|grant)\b|not_authed|account_inactive"
     r"|UNAUTHENTICATED|invalid (authentication )?credentials|\b401\W{1,3}(client error\W+)?unauth",
@@ -54,8 +55,15 @@ class App:
         """An intent that names this account to the user and to rules, and holds the call to it."""
         if self.account is None:
             return Intent(app=self.name, preview=preview, pinned=pinned or {}, **rest)
-        label = accounts.label(self.gateway, self.account, look_up=self._owner_matters())
-        names = tuple(dict.fromkeys((self.account.name, label.partition(" (")[0], self.account.id)))
+        owner = accounts.identity(self.gateway, self.account, look_up=self._owner_matters())
+        denied = (rule for rule in current_call().deny_rules if _ACCOUNT_BY_ADDRESS.search(rule))
+        if not owner and self.name in accounts.ADDRESSED and (rule := next(denied, None)):
+            raise ToolError(
+                f"{self.name} would not say whose account this is, which the user's rule {rule} "
+                "needs. Try again later."
+            )
+        label = accounts.label(self.gateway, self.account, look_up=False)
+        names = tuple(filter(None, (self.account.name, owner, self.account.id)))
         return Intent(
             app=self.name,
             preview=replace(preview, fields={"Account": f"{self.name}: {label}", **preview.fields}),
