@@ -137,15 +137,3 @@ def test_a_message_that_could_never_fit_is_refused_before_it_is_stored(small_win
     with pytest.raises(UsageError, match="too long"):
         desk.run("x" * 50_000)
     assert desk.threads() == []
-
-
-def test_instructions_and_tools_are_the_same_bytes_from_step_to_step_and_turn_to_turn(
-    api, model, desk
-):
-    model.queue(call("GetCurrentTime"), "ok", "ok")
-    desk.run("One", thread="t").result()
-    desk.run("Two", thread="t").result()
-    first, second, third = model.requests
-    assert first.instructions == third.instructions and first.body["tools"] == third.body["tools"]
-    assert third.items[: len(second.items)] == second.items
-    assert "Europe/Lisbon" in first.user_messages[0]

@@ -1,4 +1,5 @@
 from agency_swarm.tools import BaseTool
+from pydantic import Field
 
 from swarmdesk import mail
 
@@ -8,7 +9,7 @@ class ReadEmail(BaseTool):
 
     message_id: str
     whole_thread: bool | None = None
-    quoted: bool | None = None
+    quoted: bool | None = Field(None, description="Keep the earlier mail that it quotes.")
     account: str | None = None
 
     class ToolConfig:

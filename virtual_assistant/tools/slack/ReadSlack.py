@@ -10,7 +10,7 @@ class ReadSlack(BaseTool):
     channel: str | None = None
     thread_ts: str | None = None
     limit: int = Field(20, ge=1, le=500)
-    before: str | None = None
+    before: str | None = Field(None, description="A message's ts, to read older ones.")
     account: str | None = None
 
     class ToolConfig:
