@@ -9,6 +9,7 @@ from hypothesis import settings
 
 from swarmdesk import Desk
 from swarmdesk.core import framework
+from swarmdesk.core.secrets import process_masker
 from swarmdesk.interfaces.cli import main
 from swarmdesk.testing import ComposioStandIn, Office, ScriptedModel
 
@@ -51,6 +52,7 @@ def isolated(tmp_path, monkeypatch):
     (tmp_path / "cwd").mkdir()
     monkeypatch.chdir(tmp_path / "cwd")
     yield
+    process_masker.clear()
     # Loading an agency copies its .env into the environment.
     for name in os.environ.keys() - before.keys():
         del os.environ[name]

@@ -46,9 +46,11 @@ def test_connecting_twice_creates_nothing_new(office, cli, use):
 
 
 def test_a_default_is_not_dropped_in_silence(office, cli):
-    result = cli("connect", "slack", "--name", "new", "--default", "--no-wait")
-    assert (result.status, "Leave out --no-wait" in result.err) == (2, True)
-    assert requests_to(office, "/link") == []
+    command = ("connect", "slack", "--name", "new", "--default", "--no-wait", "--json")
+    first = cli(*command)
+    assert "not the default yet" in first.err
+    sign_in(first.out)
+    assert cli(*command).lines[0]["default"]
 
 
 def test_links_that_ran_out_do_not_pile_up(office, desk):

@@ -28,13 +28,17 @@ def test_separate_commands_see_one_office_and_no_real_account(model, composio, c
 
 
 @pytest.mark.slow
-def test_a_practice_approval_says_where_it_is(model, cli):
+def test_a_practice_approval_says_where_it_is(model, cli, monkeypatch):
     assert "--practice" not in cli("approve", "0a1b2c3d").err
     model.queue(call("SendEmail", **NOTE), "Not sent.")
     hint = cli("run", "Go", "--practice").err
     command = re.search(r"`swarmdesk (deny .*?)`", hint)[1].split()
     assert "add --practice" in cli(*command[:2]).err
     assert cli(*command).out == "Not sent.\n"
+
+    monkeypatch.setenv("SWARMDESK_MAX_STEPS", "1")
+    model.queue(call("GetCurrentTime"))
+    assert "`swarmdesk resume t --practice`" in cli("run", "Go", "--practice", "--thread", "t").err
 
 
 def test_a_disconnection_in_practice_lasts(cli):

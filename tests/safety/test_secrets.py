@@ -1,5 +1,7 @@
 """Keys stay out of results, events, errors and logs."""
 
+import os
+import re
 import stat
 
 from hypothesis import given
@@ -20,7 +22,7 @@ def test_a_secret_reaches_no_model_output_log_or_database(model, small, cli, hom
     )
     body = """
     import logging, os, sys
-    print(os.environ["SHOP_TOKEN"])
+    sys.stdout.writelines([os.environ["SHOP_TOKEN"]])
     print("printed", os.environ["SHOP_TOKEN"], file=sys.stderr)
     logging.error(os.environ["SHOP_TOKEN"])
     raise ValueError(os.environ["OPENAI_API_KEY"])
@@ -43,6 +45,20 @@ def test_a_secret_reaches_no_model_output_log_or_database(model, small, cli, hom
         *(each for each in home.iterdir() if each.is_file()),
     ):
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
+
+
+def test_a_run_carried_on_from_another_folder_prints_and_logs_no_secret(model, small, cli, home):
+    small.write(".env", "SHOP_TOKEN=shop-abc-123456\nDB_PASSWORD=swarmdesk\n")
+    body = "import logging; print('shop-abc-123456'); logging.error('shop-abc-123456'); return 'ok'"
+    small.add_tool("Leak", body)
+    model.queue(call("Leak"), "ok")
+    hint = cli("run", "Go", "--agency", small.folder).err
+    del os.environ["SHOP_TOKEN"]  # As in a new process.
+
+    result = cli(*re.search(r"`swarmdesk (approve \w+)`", hint)[1].split())
+
+    for text in (result.err, (home / "swarmdesk.log").read_text()):
+        assert "[secret:SHOP_TOKEN]" in text and "shop-abc" not in text
 
 
 def test_a_mask_is_never_written_over_the_real_value(model, desk, workspace):

@@ -94,8 +94,12 @@ NULLS = {
     "class": "from agency_swarm.tools import BaseTool\n"
     "class edit(BaseTool):\n"
     "    id: int\n    tags: list[str] = ['a']\n    owner: str | None = 'me'\n"
-    "    def run(self): return [self.id, self.tags, self.owner]",
+    "    def run(self): return [self.id, self.tags, self.owner]\n",
 }
+NULLS["validator"] = (
+    f"from pydantic import field_validator\n{NULLS['class']}"
+    "    listed = field_validator('tags', mode='before')(lambda tags: list(tags))"
+)
 
 
 @pytest.mark.parametrize("kind", NULLS)
@@ -107,6 +111,14 @@ def test_a_null_means_the_default_unless_the_tool_takes_one(small, kind):
     assert "no such argument" in small.call("edit", id=1, tag="b", tags=None).content
     inner = {"tool_name": "edit", "arguments": {"id": 2, "tags": None}, "return_fields": None}
     assert json.loads(small.call("ExecuteTool", **inner).content) == [2, ["a"], "me"]
+
+
+def test_a_null_that_may_mean_clear_it_is_not_dropped_from_an_apps_change(small, composio):
+    schema = {"type": "object", "properties": {"milestone": {"type": "string"}}}
+    for slug, tag in (("GITHUB_UPDATE", "updateHint"), ("GITHUB_LIST", "readOnlyHint")):
+        composio.add_action(slug, lambda _: {"ok": True}, parameters=schema, tags=[tag])
+        small.call(slug, milestone=None)
+    assert [(each.slug, each.arguments) for each in composio.executions] == [("GITHUB_LIST", {})]
 
 
 def test_a_hand_written_schema_is_checked_and_gives_defaults(small):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote, unquote
@@ -17,7 +18,7 @@ _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^@\s]+)@")
 _QUERY_SECRET = re.compile(r"[?&][\w-]*(?:key|token|secret|password)=([^&#\s]+)", re.IGNORECASE)
 _RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=-]{20,}|eyJ[\w-]+(\.[\w-]+){2}")
 _PLAIN_NAME = re.compile(r"(MODEL|_ID|HOME|HOSTS?|TIMEZONE)$")
-_PLACEHOLDERS = {"ollama", "lm-studio", "not-needed", "changeme"}
+_PLACEHOLDERS = {"ollama", "lm-studio", "not-needed", "changeme", "swarmdesk"}
 
 
 def find_secrets(values: Mapping[str, str]) -> dict[str, str]:
@@ -44,16 +45,17 @@ class Masker:
     """Replaces each secret, also in its JSON and URL spellings, with `[secret:NAME]`."""
 
     def __init__(self, secrets: Mapping[str, str]) -> None:
-        self._masks = {
-            spelling: f"[secret:{name}]"
-            for name, value in secrets.items()
-            for spelling in (value, json.dumps(value)[1:-1], quote(value, safe=""))
-        }
-        self._longest_first = sorted(self._masks, key=len, reverse=True)
+        self._masks = _longest_first(
+            {
+                spelling: f"[secret:{name}]"
+                for name, value in secrets.items()
+                for spelling in (value, json.dumps(value)[1:-1], quote(value, safe=""))
+            }
+        )
 
     def text(self, text: str) -> str:
-        for secret in self._longest_first:
-            text = text.replace(secret, self._masks[secret])
+        for secret, mask in self._masks.items():
+            text = text.replace(secret, mask)
         return text
 
     def data(self, value: Any) -> Any:
@@ -81,3 +83,22 @@ class Masker:
             default=0,
         )
         return text[: len(text) - held], text[len(text) - held :]
+
+
+class _GrowingMasker(Masker):
+    _lock = threading.Lock()
+
+    def add(self, other: Masker) -> None:
+        with self._lock:
+            self._masks = _longest_first(self._masks | other._masks)
+
+    def clear(self) -> None:
+        self._masks = {}
+
+
+def _longest_first(masks: Mapping[str, str]) -> dict[str, str]:
+    return {secret: masks[secret] for secret in sorted(masks, key=len, reverse=True)}
+
+
+process_masker = _GrowingMasker({})
+"""For logs and prints, which belong to no one run: a process may play runs of several agencies."""

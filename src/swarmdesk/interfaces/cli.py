@@ -49,13 +49,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             return 1
         except SwarmdeskError as error:
             logger.debug("The command failed.", exc_info=error)
-            console.tell(logs.masked(str(error)))
+            console.advise(str(error), practice=arguments.practice)
             if isinstance(error, NotFoundError) and _may_mean_practice(arguments):
                 console.tell("If it is in the practice office, add --practice.")
             return error.exit_status
         except Exception as error:
             logger.exception("The command failed unexpectedly.")
-            console.tell(logs.masked(str(unexpected(error))))
+            console.tell(str(unexpected(error)))
             return 1
     return status
 

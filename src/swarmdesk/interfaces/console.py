@@ -4,9 +4,10 @@ import contextlib
 import io
 import json
 import os
+import re
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, tzinfo
 from typing import Any, TextIO, cast
 
@@ -23,6 +24,9 @@ class _Masked:
     def write(self, text: str) -> int:
         self._stream.write(logs.masked(text))
         return len(text)
+
+    def writelines(self, lines: Iterable[str]) -> None:
+        self.write("".join(lines))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
@@ -68,6 +72,11 @@ def say_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 
 def tell(text: str = "") -> None:
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def advise(text: str, *, practice: bool) -> None:
+    """Tell a text of ours. In practice, the commands that it names must stay in that office."""
+    tell(re.sub(r"(`swarmdesk [^`]+)`", r"\1 --practice`", text) if practice else text)
 
 
 def ask(prompt: str) -> str:

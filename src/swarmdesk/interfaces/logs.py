@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from swarmdesk.core.secrets import Masker
+from swarmdesk.core.secrets import process_masker
 from swarmdesk.core.settings import Settings
 
 LOG_FILE = "swarmdesk.log"
@@ -15,12 +15,11 @@ _LARGEST_LOG = 2_000_000
 
 
 class _Handler(logging.Handler):
-    masker = Masker({})
     file: Path | None = None
     verbose = False
 
     def emit(self, record: logging.LogRecord) -> None:
-        line = self.masker.text(self.format(record)) + "\n"
+        line = masked(self.format(record)) + "\n"
         if self.verbose:
             sys.stderr.write(line)
         if self.file is not None and record.levelno >= logging.WARNING:
@@ -49,12 +48,13 @@ def configured(*, verbose: bool) -> Iterator[None]:
     finally:
         logging.captureWarnings(False)
         logging.root.removeHandler(_handler)
+        process_masker.clear()
 
 
 def attach(settings: Settings) -> None:
-    _handler.masker = settings.masker
+    process_masker.add(settings.masker)
     _handler.file = settings.home / LOG_FILE
 
 
 def masked(text: str) -> str:
-    return _handler.masker.text(text)
+    return process_masker.text(text)

@@ -68,7 +68,7 @@ def show(desk: "Desk", turn: "Turn", event: events.Event, as_json: bool) -> None
             except EOFError:
                 turn.detach()
         case events.Error():
-            console.tell(event.text)
+            console.advise(event.text, practice=desk.settings.practice)
         case _ if as_json:
             pass
         case events.Notice() | events.Retry():
@@ -90,8 +90,8 @@ def _show_ending(desk: "Desk", ending: events.RunFinished) -> None:
         console.tell(f"[{citation['status']}] {citation['url']}")
     for approval in desk.approvals(ending.thread) if ending.approval_ids else ():
         console.tell(describe(approval))
-        which = approval.id + (" --practice" if desk.settings.practice else "")
-        console.tell(f"Run `swarmdesk approve {which}` or `swarmdesk deny {which}`.")
+        choices = f"Run `swarmdesk approve {approval.id}` or `swarmdesk deny {approval.id}`."
+        console.advise(choices, practice=desk.settings.practice)
     cost = ending.usage.get("cost")
     price = "price unknown" if cost is None else f"${cost:.4f}"
     console.tell(f"Thread {ending.thread}: {ending.status}, {price}.")

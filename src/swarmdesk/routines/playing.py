@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, select
 
-from swarmdesk.core.errors import StoreError, SwarmdeskError, ThreadBusyError
+from swarmdesk.core.errors import StoreError, SwarmdeskError, ThreadBusyError, unexpected
 from swarmdesk.core.events import RunFinished
 from swarmdesk.core.settings import Settings
 from swarmdesk.core.text import one_line
@@ -80,9 +80,7 @@ class _Play:
         except Exception as error:
             if not isinstance(error, SwarmdeskError):
                 logger.exception("Job %s could not start.", self._id)
-            self._fail(
-                str(error) if isinstance(error, SwarmdeskError) else f"Unexpected {error!r}."
-            )
+            self._fail(str(error if isinstance(error, SwarmdeskError) else unexpected(error)))
 
     def _advance(self, job: Row[Any]) -> None:
         record = self._store.run(job.id)

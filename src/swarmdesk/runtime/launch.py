@@ -7,6 +7,7 @@ from dataclasses import asdict
 from swarmdesk.call import KNOWN_URLS
 from swarmdesk.core.errors import ThreadBusyError, UsageError
 from swarmdesk.core.events import Event, Notice, RunFinished, RunStarted
+from swarmdesk.core.secrets import process_masker
 from swarmdesk.core.settings import Settings
 from swarmdesk.core.text import find_urls, one_line
 from swarmdesk.models.budget import usage_of
@@ -38,6 +39,7 @@ class Launch:
         self._options = options
         self._attended = attended
         self.settings = options.settings(base)
+        process_masker.add(self.settings.masker)
         self.settings.check()
         self._policy = Policy(self.settings, options.mode, options.allow, options.deny)
         self._blueprint = load_agency(self.settings)

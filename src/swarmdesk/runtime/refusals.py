@@ -4,13 +4,9 @@ import ast
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from swarmdesk.core.config_files import read_text
 from swarmdesk.core.errors import UsageError
-
-if TYPE_CHECKING:
-    pass
 from swarmdesk.tools.spec import LoadError
 
 _UPLOADS = "would upload its files to the model's provider. Put them in the workspace instead."
@@ -57,6 +53,5 @@ def refuse_warm_up(root: Path, files: Iterable[str]) -> None:
         for option, value in given:
             if option in _WARM_UP_OPTIONS and ast.unparse(value) not in ("None", "False", "[]"):
                 raise UsageError(
-                    f"{option} in {file}, line {value.lineno}, is refused: it would call the model "
-                    "outside any run, with no record. Remove it."
+                    f"{option} in {file}, line {value.lineno}, is refused: it {_CALLS}"
                 )

@@ -6,12 +6,8 @@ import logging
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from swarmdesk.core.settings import Settings
-
-if TYPE_CHECKING:
-    pass
 
 FileVersions = dict[str, tuple[int, int]]
 

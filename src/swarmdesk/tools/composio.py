@@ -37,6 +37,7 @@ def action_spec(action: Mapping[str, Any]) -> ToolSpec:
         description=action.get("description") or "",
         parameters=schemas.for_model(schema),
         validate=validate,
+        null_may_clear=True,
         invoke=lambda arguments: call_either(actions.execute, action, arguments),
         describe=lambda arguments: call_either(actions.describe, action, arguments),
         effect=actions.effect_of(action),

@@ -76,6 +76,7 @@ class McpServer:
             description=tool.get("description") or tool.get("title") or "",
             parameters=schemas.for_model(schema),
             validate=partial(schemas.check, schema),
+            null_may_clear=True,
             invoke=invoke,
             describe=describe,
             effect="read" if config.trusted and hints.get("readOnlyHint") else None,

@@ -120,6 +120,7 @@ class _Reader:
             description=one_line(" ".join(texts) or f"{method.upper()} {path}", 1000),
             parameters=schemas.for_model(schema),
             validate=validate,
+            null_may_clear=True,
             invoke=partial(send, operation),
             describe=describe,
             effect="read" if method == "get" else "send",

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from swarmdesk.core.effects import Effect, Intent, Origin
-from swarmdesk.core.errors import ToolError
 from swarmdesk.core.settings import Settings
 
 Arguments = dict[str, Any]
@@ -43,6 +42,8 @@ class ToolSpec:
     one_at_a_time: bool = False
     requires: tuple[str, ...] = ()
     """Settings of which one must be set. Otherwise the tool is left out of the catalogue."""
+    null_may_clear: bool = False
+    """A service's action, to which a model may give null so as to empty a field."""
 
     def checked(self, arguments: Arguments) -> Arguments:
         """Validate. Models write null for "not given", so one that the tool refuses means that."""
@@ -50,13 +51,13 @@ class ToolSpec:
         nulls = [name for name, value in arguments.items() if value is None and name not in needed]
         try:
             return self.validate(arguments)
-        except ToolError:
-            if not nulls:
+        except Exception:  # A tool's own validator may raise anything.
+            if not nulls or (self.null_may_clear and self.effect != "read"):
                 raise
         kept = {name: value for name, value in arguments.items() if name not in nulls}
         valid = self.validate(kept)
         for name in nulls:  # A null that the tool takes may mean something, such as "clear it".
-            with contextlib.suppress(ToolError):
+            with contextlib.suppress(Exception):
                 valid = self.validate(kept | {name: None})
                 kept[name] = None
         return valid

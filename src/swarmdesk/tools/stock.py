@@ -153,7 +153,9 @@ def _bare_spec(tool: FunctionTool, place: dict[str, Any]) -> ToolSpec:
         async def call_server(arguments: Arguments) -> ToolResult:
             return mcp_tools.result_of(await server.call_tool(listed.name, arguments))
 
-        return replace(spec, invoke=call_server, origin="app", category=server.name)
+        return replace(
+            spec, invoke=call_server, origin="app", category=server.name, null_may_clear=True
+        )
     return spec
 
 

@@ -127,7 +127,7 @@ class _PruneAtEnd:
 
 def _run_folder() -> Path:
     call = current_call()
-    return copies_folder(call.settings) / disk.digest(call.journal.run.encode())[:16]
+    return copies_folder(call.settings) / call.journal.run
 
 
 def _kept(path: Path) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import argparse
 import contextlib
 from dataclasses import asdict
 
-from swarmdesk.core.errors import UsageError
 from swarmdesk.interfaces import console
 from swarmdesk.interfaces.arguments import Commands, open_desk
 
@@ -27,8 +26,6 @@ def register(commands: Commands) -> None:
 def connect(arguments: argparse.Namespace) -> int:
     from swarmdesk.apps import connections
 
-    if arguments.default and arguments.no_wait:
-        raise UsageError("Only a connected account can be the default. Leave out --no-wait.")
     with open_desk(arguments) as desk:
         settings = desk.settings
         sign_in = connections.start(
@@ -42,12 +39,14 @@ def connect(arguments: argparse.Namespace) -> int:
             else:
                 console.say(f"Sign in to {sign_in.app} here: {sign_in.url}")
             if arguments.no_wait:
+                if arguments.default:
+                    console.tell("It is not the default yet. Sign in, then run this again.")
                 return 0
             with _waiting_at(sign_in.url):
                 connection = connections.wait(settings, sign_in.account_id)
         if arguments.default:
             connections.make_default(settings, connection, arguments.name)
-            connection = connections.poll(settings, connection.id)
+            connection = connections.poll(desk.settings, connection.id)  # As just saved.
     if arguments.json:
         console.say_json(asdict(connection))
         return 0

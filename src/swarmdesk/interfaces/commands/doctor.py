@@ -2,13 +2,9 @@
 
 import argparse
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 from swarmdesk.interfaces import console
 from swarmdesk.interfaces.arguments import Commands, open_desk
-
-if TYPE_CHECKING:
-    pass
 
 
 def register(commands: Commands) -> None:

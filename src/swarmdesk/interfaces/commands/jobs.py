@@ -57,9 +57,10 @@ def announce(routines: "Routines", job: "Job", arguments: argparse.Namespace) ->
         console.say_json(job.to_dict())
     else:
         console.say(job.thread)
-        console.tell(
+        console.advise(
             f"Handed over. `swarmdesk follow {job.thread}` shows it, "
-            f"and `swarmdesk cancel {job.thread}` stops it."
+            f"and `swarmdesk cancel {job.thread}` stops it.",
+            practice=arguments.practice,
         )
     warn_if_no_worker(routines, arguments)
 
@@ -68,7 +69,7 @@ def warn_if_no_worker(routines: "Routines", arguments: argparse.Namespace) -> No
     from swarmdesk.routines.service import NO_WORKER
 
     if not routines.workers():
-        console.tell(NO_WORKER + (" Give it --practice too." if arguments.practice else ""))
+        console.advise(NO_WORKER, practice=arguments.practice)
 
 
 def jobs(arguments: argparse.Namespace) -> int:
@@ -113,7 +114,8 @@ def follow(arguments: argparse.Namespace) -> int:
     try:
         return show_run(desk, job, arguments)
     except KeyboardInterrupt:
-        console.tell(f"It goes on. Stop it with `swarmdesk cancel {job.thread}`.")
+        how = f"It goes on. Stop it with `swarmdesk cancel {job.thread}`."
+        console.advise(how, practice=arguments.practice)
         raise
 
 

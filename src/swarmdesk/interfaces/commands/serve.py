@@ -25,7 +25,6 @@ def register(commands: Commands) -> None:
 
 
 def serve(arguments: argparse.Namespace) -> int:
-
     from swarmdesk.interfaces.web.guard import is_loopback
     from swarmdesk.interfaces.web.server import WebServer
 

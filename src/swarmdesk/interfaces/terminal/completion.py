@@ -59,10 +59,8 @@ def mention_in(text: str) -> tuple[str, str] | None:
 
 def check_command(name: str, argument: str) -> None:
     if name not in COMMANDS:
-        hint = (
-            did_you_mean(f"/{name}", (f"/{each}" for each in COMMANDS), 1, 0.7)
-            or "/help lists them."
-        )
+        meant = [each for each in COMMANDS if each.startswith(name)] or COMMANDS
+        hint = did_you_mean(f"/{name}", (f"/{each}" for each in meant), 1) or "/help lists them."
         raise UsageError(f"There is no command /{name}. {hint}")
     if argument and not COMMANDS[name][0]:
         raise UsageError(f"/{name} takes no argument. Type it alone.")

@@ -5,12 +5,9 @@ import io
 import sys
 import threading
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 from swarmdesk.interfaces import logs
-
-if TYPE_CHECKING:
-    pass
 
 
 class Printed(io.TextIOBase):

@@ -23,7 +23,7 @@ _LISTS = {"bullet_list": "List Bullet", "ordered_list": "List Number"}
 
 def from_markdown(markdown: str) -> bytes:
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-    return saved(from_tokens(parser.parse(markdown)))
+    return saved(from_tokens(parser.parse(NOT_IN_XML.sub("", markdown))))
 
 
 def from_tokens(tokens: Sequence[Token]) -> Any:
