@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -74,6 +75,9 @@ def install(part: str) -> None:
     options = ("-q", "-j0", "-x", SELDOM_IMPORTED)
     works(PYTHON, "-m", "compileall", *options, VENV / "lib", ROOT / "src")
     stamp.write_text(digest)
+    if part == "app" and not shutil.which("swarmdesk"):
+        alias = shlex.quote(f"python3 {shlex.quote(str(ROOT / 'run.py'))}")
+        print(f"==> Messages call this command swarmdesk: alias swarmdesk={alias}", file=sys.stderr)
 
 
 def find_uv() -> str | Path:

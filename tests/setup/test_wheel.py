@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from tests.support import ISSUE, ROOT, script_main_job
+from tests.support import COMMAND, ISSUE, ROOT, script_main_job
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 UV = shutil.which("uv", path=f"{ROOT / '.tools' / 'bin'}{os.pathsep}{os.environ['PATH']}")
@@ -30,7 +30,8 @@ def checkout(tmp_path):
         if (ROOT / name).is_file():
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, copy / name)
-    for name in (".env", "virtual_assistant/.env"):
+    run(*COMMAND, "new", "agent", "clerk", "--agency", copy)
+    for name in (".env", "virtual_assistant/.env", "clerk/.env"):
         (copy / name).write_text("OPENAI_API_KEY=private\n")
     git = ("git", "-C", copy, "-c", "user.name=test", "-c", "user.email=test@example.com")
     for step in (("init",), ("add", "."), ("commit", "-m", "test")):

@@ -2,6 +2,7 @@ import runpy
 
 import pytest
 
+from swarmdesk.interfaces.commands import scaffold
 from swarmdesk.testing import call
 
 from tests.support import delegate
@@ -50,6 +51,14 @@ def test_a_bad_name_changes_nothing(small, cli, words, expected):
     result = cli("new", *words, "--agency", small.folder)
     assert result.status == 2 and expected in result.err
     assert {path: path.read_text() for path in small.folder.rglob("*.py")} == before
+
+
+def test_init_from_a_clone_with_a_further_agent_is_whole(agency, cli, tmp_path, monkeypatch):
+    cli("new", "agent", "clerk", "--agency", agency.folder)
+    monkeypatch.setattr(scaffold, "builtin_agency", lambda: agency.folder)
+    assert cli("init", agency.folder / "clerk" / "copy").status == 2
+    assert cli("init", tmp_path / "copy").status == 0
+    assert "clerk" in cli("tools", "--agency", tmp_path / "copy").out
 
 
 def test_the_built_in_agency_is_not_written_to(cli):

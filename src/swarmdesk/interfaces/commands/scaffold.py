@@ -1,6 +1,8 @@
 """`swarmdesk init` and `swarmdesk new`."""
 
 import argparse
+import os
+import shlex
 import shutil
 from pathlib import Path
 
@@ -23,7 +25,7 @@ def register(commands: Commands) -> None:
     parser = commands.add(
         "init", init, "Copy the built-in agency to a folder, to make it your own."
     )
-    parser.add_argument("folder", metavar="DIR")
+    parser.add_argument("folder", metavar="DIR", help="made if it is new")
 
     new = commands.group("new", "Add a tool or an agent to your agency.")
     parser = new.add("tool", new_tool, "Write a tool that works at once.")
@@ -36,13 +38,18 @@ def register(commands: Commands) -> None:
 
 def init(arguments: argparse.Namespace) -> int:
     source, target = builtin_agency(), Path(arguments.folder).expanduser()
-    if taken := [name for name in AGENCY_FILES if (target / name).exists()]:
+    # In a clone, the built-in agency is the user's own, whose agency.py may name further agents.
+    agents = [file.parent.name for file in source.glob("*/instructions.md")]
+    names = [name for name in dict.fromkeys([*AGENCY_FILES, *agents]) if name != "workspace"]
+    if any(target.resolve().is_relative_to(source / name) for name in names):
+        raise UsageError(f"{target} lies inside what would be copied. Choose another folder.")
+    if taken := [name for name in names if (target / name).exists()]:
         raise UsageError(
             f"{target} already holds {taken[0]}, and nothing was changed. Choose a new folder."
         )
     try:
         target.mkdir(parents=True, exist_ok=True)
-        for name in AGENCY_FILES:
+        for name in names:
             if (source / name).is_dir():
                 skipped = shutil.ignore_patterns("__pycache__", ".env")
                 shutil.copytree(
@@ -56,7 +63,10 @@ def init(arguments: argparse.Namespace) -> int:
         raise UsageError(
             f"Cannot write to {target} ({error.strerror}). Choose another folder."
         ) from error
-    console.say(f"Made an agency in {target}. Run `swarmdesk` in that folder to start it.")
+    launcher = os.environ.get("SWARMDESK_LAUNCHER")
+    command = f"python3 {shlex.quote(launcher)}" if launcher else "swarmdesk"
+    console.say(f"Made an agency in {target}. Run `{command}` in that folder to start it.")
+    console.say("It keeps its own keys, in a .env of its own.")
     return 0
 
 
