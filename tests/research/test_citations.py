@@ -125,3 +125,9 @@ def test_a_structured_answer_and_a_tools_own_text_are_not_marked(site, ask, tool
     assert (ending.text, statuses(ending)) == (answer, ["unverified"])
     text = cite(STUDY, "words")
     assert tool("WebFetch", url=site.serve("/a.md", text, "text/markdown")).endswith(text)
+
+
+def test_an_address_that_a_failed_call_gave_is_listed(model, desk):
+    model.queue(call("FindEmails"), lambda request: request.results[-1])
+    ending = desk.run("Any mail?").result()
+    assert "https://platform.composio.dev" in ending.text and statuses(ending) == ["listed"]

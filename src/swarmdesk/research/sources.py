@@ -96,7 +96,9 @@ class Record:
         # The result of one of these is another model's answer.
         relays = {path.rpartition("/")[0] for path in journal.store.step_paths(journal.thread)}
         for call in calls:
-            if call.status == "done" and call.call_id not in relays and call.name != _PAGING_TOOL:
+            # A failure may give an address too, such as a sign-in link.
+            has_result = call.status in ("done", "failed")
+            if has_result and call.call_id not in relays and call.name != _PAGING_TOOL:
                 text, finished = call.content or "", call.finished or call.created
                 for key in _keys_in(text):
                     if key not in written or written[key] > finished:
