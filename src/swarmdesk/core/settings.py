@@ -4,7 +4,7 @@ import contextlib
 import difflib
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from swarmdesk.core import setting_names
 from swarmdesk.core.config_files import read_env, read_toml
 from swarmdesk.core.effects import EFFECTS, MODES, Effect, Mode
 from swarmdesk.core.errors import UsageError
@@ -184,6 +185,23 @@ class Settings:
                     f"`{key}` in {self.toml_file} is not where rules go. Put `allow = [...]` and "
                     "`deny = [...]` at the top of the file, above any [table]."
                 )
+        for name, problem in self.misspellings():
+            if setting_names.is_guard(name):
+                raise UsageError(problem)
+
+    def misspellings(self) -> Iterator[tuple[str, str]]:
+        """Each setting that was probably meant, and what to tell the user."""
+        for name, meant in setting_names.misspelt(
+            self.toml, {**self.environment, **self.env_values}
+        ):
+            yield meant, f"{name} in {self.source_of(name)} is no setting. Did you mean {meant}?"
+
+    def source_of(self, name: str) -> str:
+        """Where a setting comes from, or else where to put it."""
+        if self.environment.get(name, "").strip():
+            return "your shell's environment"
+        in_toml = name not in self.env_values and {name, name.lower()} & self.toml.keys()
+        return str(self.toml_file if in_toml else self.env_file)
 
     def export(self) -> None:
         """Make `.env` private, and copy it to the environment, where tools look for their keys."""

@@ -55,10 +55,12 @@ def run_options(settings: Settings, **given: Any) -> dict[str, Any]:
 
         for rule in rules:
             parse_rule(rule)
-    if options["agent"] is not None:
+    if options["agent"] is not None or options["deny"]:
         from swarmdesk.runtime.loading import load_agency
 
-        load_agency(settings).member(options["agent"])
+        blueprint = load_agency(settings)
+        blueprint.member(options["agent"])
+        blueprint.check_deny_rules(options["deny"])
     return options
 
 

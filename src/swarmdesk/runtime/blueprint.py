@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from swarmdesk.core.settings import Settings
 from swarmdesk.models.spec import Api, ModelSpec, model_spec
 from swarmdesk.runtime import toolbox
 from swarmdesk.runtime.watching import NOT_AGENTS
+from swarmdesk.tools import rules
 from swarmdesk.tools.catalogue import Catalogue
 from swarmdesk.tools.spec import LoadError
 
@@ -79,6 +80,13 @@ class Blueprint:
     def errors(self) -> list[LoadError]:
         every = (error for member in self.members.values() for error in member.catalogue.errors)
         return list(dict.fromkeys(every))
+
+    def check_deny_rules(self, texts: Iterable[str]) -> None:
+        catalogues = [member.catalogue for member in self.members.values()]
+        tools = {name: tool for each in catalogues for name, tool in each.tools.items()}
+        for rule in map(rules.parse_rule, texts):
+            if rule.tool in tools or not any(each.may_have(rule.tool) for each in catalogues):
+                rules.refuse_misspelt(rule, tools)
 
     def member(self, name: str | None) -> Member:
         for member in self.members.values():

@@ -57,6 +57,7 @@ class Launch:
             ) from error
 
     def start(self, thread: str, text: str, run_id: str | None = None) -> Turn:
+        self._blueprint.check_deny_rules([*self._options.deny, *self.settings.strings("deny")])
         text = self.settings.masker.text(text)
         # Since the user's words are never dropped, one oversized message would end the thread.
         if self._options.tool is None and len(text) > self._model.window * 3:

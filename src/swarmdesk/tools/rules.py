@@ -3,6 +3,7 @@
 In doubt an allow rule does not cover a call, and a deny rule does.
 """
 
+import difflib
 import glob
 import json
 import re
@@ -15,7 +16,9 @@ from swarmdesk.apps.aliases import argument_names, names_of
 from swarmdesk.core.addresses import is_recipient_field
 from swarmdesk.core.effects import Spellings
 from swarmdesk.core.errors import UsageError
+from swarmdesk.core.text import did_you_mean
 from swarmdesk.tools.proposal import Proposal, host_of
+from swarmdesk.tools.spec import ToolSpec
 
 _RULE = re.compile(r"\s*([\w*?.\[\]!-]+)\s*(?:\((.*)\))?\s*", re.DOTALL)
 _CONDITION = re.compile(
@@ -24,6 +27,8 @@ _CONDITION = re.compile(
 _SHELL_OPERATOR = re.compile(r"[;&|<>`()\n\r]|\$[({]")
 _IDENTIFYING = re.compile(r"(^|_)(id|owner|repo|org|project|path|key|name)$", re.IGNORECASE)
 _SHORT = 200
+_FACTS = ("account", "body", "host", "subject", "title")
+"""What a rule can match although it is no argument of the tool."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,24 @@ def parse_rule(text: str) -> Rule:
         patterns.setdefault(name, []).append(pattern)
         position = condition.end()
     return Rule(text.strip(), whole.group(1), patterns)
+
+
+def refuse_misspelt(rule: Rule, tools: Mapping[str, ToolSpec]) -> None:
+    """A deny rule with a slip would protect nothing. A name like no tool's may be an app's."""
+    if tool := tools.get(rule.tool):
+        known = tool.parameters.get("properties", {})
+        for name in rule.patterns:
+            is_seen = argument_names(name) & known.keys() or name in _FACTS
+            if not is_seen and not is_recipient_field(name):
+                if hint := did_you_mean(name, known, 1):
+                    raise UsageError(
+                        f"In the rule {rule.text}, {tool.name} takes no {name}. {hint}"
+                    )
+    elif rule.tool.isidentifier() and not rule.tool.isupper():
+        names = {name.replace("_", "").casefold(): name for name in tools}
+        close = difflib.get_close_matches(rule.tool.replace("_", "").casefold(), names, 1, 0.85)
+        if close and rule.tool.casefold() not in map(str.casefold, tools):
+            raise UsageError(f"The rule {rule.text} names no tool. Did you mean {names[close[0]]}?")
 
 
 def narrowest_rule(call: Proposal) -> str | None:

@@ -20,6 +20,8 @@ def settings(desk: Desk, _arguments: argparse.Namespace) -> Iterator[Finding]:
         "ok",
         f"{current.mode} mode, {current.timezone.key}, workspace {current.workspace}",
     )
+    for _, problem in current.misspellings():
+        yield Finding("settings", "note", problem)
 
 
 def store(desk: Desk, _arguments: argparse.Namespace) -> Iterator[Finding]:
@@ -43,7 +45,9 @@ def agency(desk: Desk, _arguments: argparse.Namespace) -> Iterator[Finding]:
         f"{name} ({len(member.catalogue.tools)} tools)"
         for name, member in blueprint.members.items()
     )
-    yield Finding("agency", "ok", ", ".join(sizes))
+    place = "the built-in one" if desk.settings.builtin else desk.settings.agency
+    yield Finding("agency", "ok", f"{place}, with {', '.join(sizes)}")
+    blueprint.check_deny_rules(desk.settings.strings("deny"))
     for error in blueprint.errors:
         yield Finding("tool", "problem", str(error))
 
