@@ -5,7 +5,7 @@ import pytest
 from tests.manual.pages import NOT_RUN, PAGES, blocks
 
 WRONG = {
-    "```sh\nswarmdesk thread\n```": "invalid choice",
+    "```sh\nswarmdesk thread\n```": "no command",
     "```sh\nswarmdesk log nothing\n```": "no thread",
     "```sh\nswarmdesk threads  # exits 3\n```": "Exit 0",
     "```sh\ncp nothing elsewhere\n```": "nothing",

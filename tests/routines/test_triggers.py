@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from swarmdesk.core.errors import UsageError
 from swarmdesk.routines import cron
-from swarmdesk.routines.triggers import Trigger
+from swarmdesk.routines.triggers import Trigger, make_trigger
 
 
 def firings(line, zone, after, count):
@@ -115,3 +115,11 @@ def test_any_line_is_refused_or_can_be_timed_and_said(line):
         first, second = firings(line, "UTC", "2027-01-01T00:00Z", 2)
         assert first < second
         assert cron.in_words(line)
+
+
+def test_one_time_may_be_given_in_words():
+    zone, now = ZoneInfo("Asia/Tokyo"), datetime(2027, 3, 11, 20, tzinfo=UTC).timestamp()
+    trigger = make_trigger(zone, now, line=None, at="tomorrow 9:00", mail=None)
+    assert trigger.value == "2027-03-13T09:00:00+09:00"
+    with pytest.raises(UsageError, match="a date and a time"):
+        make_trigger(zone, now, line=None, at="tomorrow", mail=None)

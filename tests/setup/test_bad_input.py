@@ -1,16 +1,18 @@
 """Each mistake gets one clear message, the contract's exit status and no traceback."""
 
 import codecs
+import re
 import socket
 
 import pytest
 
+from swarmdesk.core import setting_names
 from swarmdesk.core.config_files import read_env, update_env
 from swarmdesk.core.errors import UsageError
 from swarmdesk.core.settings import load_settings
 from swarmdesk.testing import Fault, call
 
-from tests.support import swarmdesk
+from tests.support import ROOT, swarmdesk
 
 CLEAN = {"OPENAI_API_KEY": "sk-abc", "DEFAULT_MODEL": "é model"}
 PLAIN = "OPENAI_API_KEY=sk-abc\nDEFAULT_MODEL=é model\n"
@@ -27,9 +29,16 @@ def test_a_missing_key(cli):
     assert cli("threads", "--json").lines == []
 
 
+@pytest.mark.parametrize(
+    ("name", "hint"), [("claude-sonnet-4-5", "=anthropic/claude"), ("qwen3:8b", "OPENAI_BASE_URL")]
+)
+def test_a_model_that_is_not_openais_is_not_sent_for_its_key(cli, name, hint):
+    assert_clear(cli("run", "Hi", "--model", name), 2, hint)
+
+
 def test_a_wrong_key_loses_nothing(model, cli, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-wrong-key")
-    assert_clear(cli("run", "Hi", "--thread", "t"), 2, "key was refused", "OPENAI_API_KEY")
+    assert_clear(cli("run", "Hi", "--thread", "t"), 2, "refused", "OPENAI_API_KEY in your shell")
     assert cli("doctor").status == 1
     monkeypatch.setenv("OPENAI_API_KEY", model.key)
     model.queue("Hello.")
@@ -87,6 +96,18 @@ def test_verbose_shows_the_traceback(model, small, cli):
         (["resume", "nope"], "swarmdesk threads"),
         (["log", "nope"], "swarmdesk threads"),
         (["tool", "run", "GetCurrentTime", "--args", "{"], "JSON"),
+        (["run", "Hi", "--deny", "SendEmial"], "Did you mean SendEmail?"),
+        (["run", "Hi", "--deny", "send_email(to=*)"], "Did you mean SendEmail?"),
+        (["run", "Hi", "--deny", "WriteFile(path=*.key)"], "Did you mean file_path?"),
+        (["routine", "add", "a", "Go", "--cron", "0 7 * * *", "--deny", "SendMail"], "SendEmail?"),
+        (["routine", "add", "a", "Go"], "--cron"),
+        (["run", "What", "is", "on"], "in quotes"),
+        (["What is on?"], 'swarmdesk run "TEXT"'),
+        (["docter"], "Did you mean doctor?"),
+        (["tool", "list"], "swarmdesk tools"),
+        (["tool", "run", "Glob", '{"pattern": "*"}'], "--args"),
+        (["undo"], "swarmdesk threads"),
+        (["threads", "--limit", "x"], "swarmdesk threads --help"),
     ],
 )
 def test_wrong_usage(words, hint, model, cli):
@@ -107,6 +128,64 @@ def test_wrong_usage(words, hint, model, cli):
 def test_a_bad_setting(name, value, model, cli, monkeypatch):
     monkeypatch.setenv(name, value)
     assert_clear(cli("run", "Hi"), 2, value)
+
+
+@pytest.mark.parametrize(
+    ("file", "line", "meant"),
+    [
+        ("swarmdesk.toml", 'mod = "plan"', "mode"),
+        ("swarmdesk.toml", "max_day_costs = 1", "max_day_cost"),
+        ("swarmdesk.toml", 'deny = ["SendEmial"]', "SendEmail"),
+        (".env", "SWARMDESK_MAX_DAY_CSOT=5", "SWARMDESK_MAX_DAY_COST"),
+        (".env", "SWARMDESK_DENY=SendEmail", "deny in swarmdesk.toml"),
+    ],
+)
+def test_a_misspelt_guard_stops_the_run(model, cli, home, file, line, meant):
+    (home / file).write_text(line)
+    assert_clear(cli("run", "Hi"), 2, f"Did you mean {meant}?")
+    assert model.requests == []
+
+
+def test_other_names_and_rules_are_let_be(model, cli, home):
+    rules = ["NOTION_DELETE_PAGE", "git_push", "Send*", "sendemail", "SendDraft(subject=*pay*)"]
+    settings = f'deny = {rules}\nshop_mode = "x"\ngmail_account = "work"\ntime_zone = "UTC"'
+    (home / "swarmdesk.toml").write_text(settings)
+    model.queue("Hello.")
+    assert cli("run", "Hi").out == "Hello.\n"
+    doubts = [
+        each["text"] for each in cli("doctor", "--json").lines if "no setting" in each["text"]
+    ]
+    assert len(doubts) == 1 and "Did you mean timezone?" in doubts[0]
+
+
+def test_every_setting_that_is_read_is_known():
+    pinned = (ROOT / "tests/compatibility/surface.txt").read_text()
+    read = {name.lower() for name in re.findall(r"setting SWARMDESK_(\w+)", pinned)}
+    assert read and read <= set(setting_names.KNOWN)
+
+
+def test_shared_options_and_help_may_come_first(cli, tmp_path):
+    assert (
+        cli("--verbose", "--workspace", tmp_path / "w", "tool", "run", "ListDirectory").status == 0
+    )
+    assert (tmp_path / "w").is_dir()
+    assert cli("help", "undo").out.startswith("usage: swarmdesk undo")
+
+
+def test_a_sub_folder_of_an_agency_is_not_taken_for_it_in_silence(small, cli, monkeypatch):
+    monkeypatch.chdir(small.folder / "helper")
+    assert f"For the one in {small.folder}" in cli("threads").err
+    assert "built-in" not in cli("threads", "--agency", "..").err
+
+
+def test_a_missing_package_comes_with_the_command_that_installs_it(small):
+    small.write("helper/tools/frame.py", "import not_installed\n")
+    assert re.search(r"install it: .*pip install .*PACKAGE$", small.errors[0])
+
+
+def test_a_refused_composio_key(composio, cli, monkeypatch):
+    monkeypatch.setenv("COMPOSIO_API_KEY", "wrong-key")
+    assert_clear(cli("connect", "gmail"), 2, "COMPOSIO_API_KEY")
 
 
 def test_a_tools_error_under_tool_run(cli):

@@ -97,7 +97,8 @@ def test_another_server_never_gets_the_saved_key(chat, openai, ollama, home):
     with chat() as terminal:
         terminal.say("/model")
         terminal.answer(WHICH, "5\r")
-        terminal.answer("Address:", f"{ollama.url}\r")
+        terminal.answer("Address:", f"{ollama.url.removeprefix('http://')}\r")
+        terminal.answer(ollama.url, "\r")
         terminal.answer("Model:", "org/small\r")
         terminal.answer("Enter if it needs none", "\r")
         terminal.answer("This replaces the saved OPENAI_API_KEY", "y")

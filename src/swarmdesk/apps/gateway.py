@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from swarmdesk.call import active_call, current_call
 from swarmdesk.core.concurrency import pause_before_rereading
-from swarmdesk.core.errors import OutcomeUnknownError, ToolError, TransientError
+from swarmdesk.core.errors import OutcomeUnknownError, ToolError, TransientError, UsageError
 from swarmdesk.core.network import parse_retry_after
 from swarmdesk.core.settings import Settings
 
@@ -34,6 +34,8 @@ class RefusedError(ToolError):
         super().__init__(message)
         self.status = status
         self.slug = slug
+        if status == 401:
+            self.exit_status = UsageError.exit_status
 
 
 class NotConnectedError(ToolError):

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from swarmdesk.core.effects import MODES
 from swarmdesk.core.errors import UsageError
-from swarmdesk.interfaces import logs
+from swarmdesk.core.settings import load_settings
+from swarmdesk.interfaces import console, logs
 
 if TYPE_CHECKING:
     from swarmdesk.runtime.desk import Desk
 
 Handler = Callable[[argparse.Namespace], int]
+THREAD_HELP = "its id, as `swarmdesk threads` lists it"
 
 
 class Commands:
@@ -71,6 +73,13 @@ def open_desk(arguments: argparse.Namespace) -> "Desk":
         desk = PracticeDesk(desk)
     logs.attach(desk.settings)
     return desk
+
+
+def mention_practice(arguments: argparse.Namespace) -> None:
+    """For when something was not found: the practice office keeps its records apart."""
+    settings = load_settings(arguments.agency, arguments.workspace)
+    if not arguments.practice and settings.practice_folder.is_dir():
+        console.tell("For the practice office, add --practice.")
 
 
 def json_object(text: str, option: str) -> dict[str, Any]:

@@ -13,9 +13,8 @@ from typing import NoReturn
 
 import swarmdesk
 from swarmdesk.core.errors import NotFoundError, SwarmdeskError, unexpected
-from swarmdesk.core.settings import load_settings
-from swarmdesk.interfaces import commands, console, logs
-from swarmdesk.interfaces.arguments import Commands
+from swarmdesk.interfaces import commands, console, logs, slips
+from swarmdesk.interfaces.arguments import Commands, mention_practice
 
 INTERRUPTED = 130
 
@@ -23,10 +22,11 @@ logger = logging.getLogger(__name__)
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = slips.Parser(
         prog="swarmdesk",
         description="A team of agents for your mail, calendar, Slack, files and the web. "
         "With no command it opens the chat.",
+        epilog="Every command takes --help, and --practice to work in a made-up office.",
     )
     parser.add_argument("--version", action="version", version=f"swarmdesk {swarmdesk.__version__}")
     group = Commands(parser)
@@ -36,12 +36,11 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
-    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
-        words.insert(0, "chat")
+    words = slips.with_command_first(list(sys.argv[1:] if argv is None else argv))
     arguments = build_parser().parse_args(words)
     with logs.configured(verbose=arguments.verbose), console.reserved_output():
         try:
+            _mention_agency_above(arguments)
             status: int = arguments.handler(arguments)
         except KeyboardInterrupt:
             return INTERRUPTED
@@ -50,8 +49,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         except SwarmdeskError as error:
             logger.debug("The command failed.", exc_info=error)
             console.advise(str(error), practice=arguments.practice)
-            if isinstance(error, NotFoundError) and _may_mean_practice(arguments):
-                console.tell("If it is in the practice office, add --practice.")
+            if isinstance(error, NotFoundError):
+                mention_practice(arguments)
             return error.exit_status
         except Exception as error:
             logger.exception("The command failed unexpectedly.")
@@ -60,11 +59,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _may_mean_practice(arguments: argparse.Namespace) -> bool:
-    if arguments.practice:
-        return False
-    settings = load_settings(arguments.agency, arguments.workspace)
-    return settings.practice_folder.is_dir()
+def _mention_agency_above(arguments: argparse.Namespace) -> None:
+    """In a sub-folder of an agency, its keys, rules and workspace do not apply."""
+    if arguments.agency or os.path.isfile("agency.py"):
+        return
+    with contextlib.suppress(OSError):  # The current folder may have been deleted.
+        if folder := next((p for p in Path.cwd().parents if (p / "agency.py").is_file()), None):
+            console.tell(f"This uses the built-in agency. For the one in {folder}, go there.")
 
 
 def console_script() -> NoReturn:

@@ -63,7 +63,8 @@ class Models:
                 pause = backoff(attempt, error.retry_after)
                 if attempt == ATTEMPTS or pause > LONGEST_WAIT:
                     raise
-                self._journal.emit(Retry(agent=step.agent, parent=parent, text=str(error)))
+                text = f"Attempt {attempt} of {ATTEMPTS} failed. {error}"
+                self._journal.emit(Retry(agent=step.agent, parent=parent, text=text))
                 await asyncio.sleep(pause)
                 attempt += 1
                 continue

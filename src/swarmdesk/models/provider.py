@@ -187,8 +187,9 @@ class Provider:
         status = getattr(error, "status_code", None)
         if status in (401, 403) or "AuthenticationError" in detail:
             key = f"{who.upper()}_API_KEY" if spec.api == "litellm" else "OPENAI_API_KEY"
+            place = self._settings.source_of(key)
             return ModelSettingsError(
-                f"The key was refused by {who} ({detail}). Check {key} in {self._settings.env_file}."
+                f"The key was refused by {who} ({detail}). Check {key} in {place}."
             )
         # LiteLLM gives this class to whatever it cannot place, so there its words must decide.
         is_unreachable = isinstance(error, openai.APIConnectionError) and spec.api != "litellm"

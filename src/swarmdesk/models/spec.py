@@ -18,6 +18,7 @@ UNKNOWN_WINDOW = 32_000
 LOCAL_WINDOW = 16_384
 # Providers charge a higher rate for longer requests, so a larger window is used only on request.
 LARGEST_WINDOW = 200_000
+_PROVIDERS_BY_FAMILY = {"claude": "anthropic", "gemini": "gemini"}
 
 
 @dataclass(frozen=True)
@@ -107,10 +108,7 @@ def _route(settings: Settings, name: str) -> tuple[Api, str | None, str | None]:
         return "litellm", None, None
     key = settings.get("OPENAI_API_KEY")
     if not key and not base_url:
-        raise UsageError(
-            f"The model {name} needs a key. Set OPENAI_API_KEY in {settings.env_file}, "
-            "or run `swarmdesk` at a terminal to choose another model."
-        )
+        raise UsageError(_without_a_key(settings, name))
     if key and not (key.isascii() and key.isprintable()):
         raise UsageError("OPENAI_API_KEY holds a character that no key has. Paste it again.")
     base_url = (base_url or OPENAI_URL).rstrip("/")
@@ -121,6 +119,19 @@ def _route(settings: Settings, name: str) -> tuple[Api, str | None, str | None]:
     apis: tuple[Api, ...] = ("responses", "chat")
     default = "responses" if base_url == OPENAI_URL else "chat"
     return one_of(apis, chosen or default, "SWARMDESK_API"), base_url, key
+
+
+def _without_a_key(settings: Settings, name: str) -> str:
+    if provider := _PROVIDERS_BY_FAMILY.get(name.partition("-")[0]):
+        return (
+            f"{name} is not OpenAI's. Set DEFAULT_MODEL={provider}/{name} and "
+            f"{provider.upper()}_API_KEY in {settings.env_file}."
+        )
+    server = "" if name in _known_models() else " (or OPENAI_BASE_URL, for a server such as Ollama)"
+    return (
+        f"The model {name} needs a key. Set OPENAI_API_KEY{server} in {settings.env_file}, "
+        "or run `swarmdesk` at a terminal to choose another model."
+    )
 
 
 def _price(settings: Settings, name: str, facts: Mapping[str, Any]) -> Price | None:

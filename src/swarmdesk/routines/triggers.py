@@ -1,11 +1,13 @@
 """What starts a routine: a cron line, one moment, or new mail."""
 
+import contextlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from swarmdesk.core.errors import UsageError
+from swarmdesk.apps.times import parse as parse_time
+from swarmdesk.core.errors import ToolError, UsageError
 from swarmdesk.core.settings import zone_named
 from swarmdesk.core.text import one_line
 from swarmdesk.routines import cron
@@ -73,7 +75,7 @@ def spelt(moment: datetime) -> str:
 
 def _moment(text: str, zone: ZoneInfo, now: float) -> datetime:
     try:
-        given = datetime.fromisoformat(text.strip())
+        given = _in_words(text, zone, now) or datetime.fromisoformat(text.strip())
         moment = given.replace(tzinfo=given.tzinfo or zone).astimezone(UTC).astimezone(zone)
     except (ValueError, OverflowError):
         raise UsageError(
@@ -82,3 +84,12 @@ def _moment(text: str, zone: ZoneInfo, now: float) -> datetime:
     if moment.timestamp() <= now:
         raise UsageError(f"{spelt(moment)} ({zone.key}) has passed. Give a time in the future.")
     return moment
+
+
+def _in_words(text: str, zone: ZoneInfo, now: float) -> datetime | None:
+    """Such as `tomorrow 9:00`."""
+    if text.strip()[:1].isalpha():
+        with contextlib.suppress(ToolError):
+            given = parse_time(text, zone, datetime.fromtimestamp(now, zone).date())
+            return given if isinstance(given, datetime) else None
+    return None

@@ -175,7 +175,8 @@ def _providers_accept(tool: ToolSpec) -> bool:
 
 
 def _no_such_tool(name: str, tools: Iterable[ToolSpec]) -> str:
-    hint = did_you_mean(name, (tool.name for tool in tools)) or "Find one with SearchTools."
+    way = "`swarmdesk tools`" if current_call().typed_by_user else "SearchTools"
+    hint = did_you_mean(name, (tool.name for tool in tools)) or f"Find one with {way}."
     return f"There is no tool named {name[:100]!r}. {hint}"
 
 

@@ -1,6 +1,9 @@
 """Saying where and why a user's file failed to load."""
 
+import importlib.util
 import os
+import shlex
+import sys
 import traceback
 from pathlib import Path
 
@@ -20,6 +23,8 @@ def explain(error: BaseException, root: Path, file: Path, line: int | None = Non
     else:
         detail = error.msg if isinstance(error, SyntaxError) else str(error)
         cause = f"{type(error).__name__}: {detail}" if detail else type(error).__name__
+    if isinstance(error, ModuleNotFoundError):
+        cause += f". If it is a package, install it: {_installer()} PACKAGE"
     if isinstance(error, ManifestError):
         line = error.line or line
     elif own:
@@ -46,6 +51,15 @@ def places_of(error: BaseException) -> list[tuple[Path, int | None]]:
 def shown(path: Path, root: Path) -> str:
     """Relative to the agency where it lies inside. Quicker than `relative_to`, for 1,000 files."""
     return str(path).removeprefix(f"{root}{os.sep}")
+
+
+def _installer() -> str:
+    """The command that installs into this environment, which has no pip if uv made it."""
+    if importlib.util.find_spec("pip"):
+        return shlex.join([sys.executable, "-m", "pip", "install"])
+    launchers_own = Path(sys.prefix).with_name(".tools") / "bin" / "uv"
+    uv = str(launchers_own) if launchers_own.exists() else "uv"
+    return shlex.join([uv, "pip", "install", "--python", sys.executable])
 
 
 def _is_users(path: Path, root: Path, file: Path) -> bool:

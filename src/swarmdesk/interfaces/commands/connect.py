@@ -10,7 +10,7 @@ from swarmdesk.interfaces.arguments import Commands, open_desk
 
 def register(commands: Commands) -> None:
     parser = commands.add("connect", connect, "Sign in to an app, such as gmail.", json=True)
-    parser.add_argument("app")
+    parser.add_argument("app", help="such as gmail, googlecalendar or slack")
     parser.add_argument("--name", help="a name for the account; a new name adds another account")
     parser.add_argument("--default", action="store_true", help="use it when none is named")
     parser.add_argument("--again", action="store_true", help="sign in even if it is connected")
@@ -19,7 +19,7 @@ def register(commands: Commands) -> None:
     commands.add("connections", list_connections, "Show each account and its state.", json=True)
 
     parser = commands.add("disconnect", disconnect, "Remove an app's account.", json=True)
-    parser.add_argument("app")
+    parser.add_argument("app", help="such as gmail, googlecalendar or slack")
     parser.add_argument("--name", help="the account's name or id, where the app has several")
 
 

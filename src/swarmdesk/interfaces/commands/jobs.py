@@ -11,7 +11,7 @@ from swarmdesk.core import events
 from swarmdesk.core.errors import ConflictError
 from swarmdesk.core.text import one_line
 from swarmdesk.interfaces import console, plain
-from swarmdesk.interfaces.arguments import Commands, open_desk, turn_options
+from swarmdesk.interfaces.arguments import THREAD_HELP, Commands, open_desk, turn_options
 
 if TYPE_CHECKING:
     from swarmdesk.routines.jobs import Job
@@ -30,7 +30,7 @@ def register(commands: Commands) -> None:
         ("follow", follow, "Show a background run until it ends."),
         ("cancel", cancel, "Stop a background run."),
     ):
-        commands.add(name, handler, summary, json=True).add_argument("thread")
+        commands.add(name, handler, summary, json=True).add_argument("thread", help=THREAD_HELP)
     commands.add("news", news, "Show what happened while you were away.", json=True)
 
 

@@ -20,7 +20,7 @@ def register(commands: Commands) -> None:
         ("confirm", confirm, "Let a memory that followed outside content reach later threads."),
         ("forget", forget, "Delete a memory."),
     ):
-        group.add(name, handler, summary).add_argument("key")
+        group.add(name, handler, summary).add_argument("key", help="as `memory list` shows it")
 
 
 def list_memories(arguments: argparse.Namespace) -> int:

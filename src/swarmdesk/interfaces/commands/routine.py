@@ -4,6 +4,7 @@ import argparse
 import threading
 from typing import TYPE_CHECKING
 
+from swarmdesk.core.errors import UsageError
 from swarmdesk.interfaces import console
 from swarmdesk.interfaces.arguments import Commands, add_consent_options, open_desk
 from swarmdesk.interfaces.commands import jobs
@@ -25,7 +26,9 @@ def register(commands: Commands) -> None:
     when.add_argument(
         "--cron", metavar="EXPR", help='such as "15 7 * * 1-5"; six fields: seconds first'
     )
-    when.add_argument("--at", metavar="TIME", help="once, such as 2027-03-12T09:00")
+    when.add_argument(
+        "--at", metavar="TIME", help="once, such as 2027-03-12T09:00 or 'tomorrow 9:00'"
+    )
     when.add_argument("--mail", metavar="QUERY", help="each new mail that this Gmail query finds")
     parser.add_argument("--timezone", metavar="ZONE", help="such as Europe/Lisbon (default: yours)")
     parser.add_argument("--agent", metavar="FOLDER_NAME", help="the agent that gets the task")
@@ -44,12 +47,14 @@ def register(commands: Commands) -> None:
         ("history", history, "List a routine's runs, latest first."),
     ):
         parsers[name] = group.add(name, handler, summary, json=True)
-        parsers[name].add_argument("name")
+        parsers[name].add_argument("name", help="as `swarmdesk routine list` shows it")
     parsers["run"].add_argument("--background", action="store_true", help="return at once")
     jobs.add_limit_option(parsers["history"])
 
 
 def add(arguments: argparse.Namespace) -> int:
+    if [arguments.cron, arguments.at, arguments.mail].count(None) != 2:
+        raise UsageError('Give one trigger: --cron "15 7 * * 1-5", --at TIME or --mail QUERY.')
     routines = _open(arguments)
     options = {name: getattr(arguments, name) for name in _OPTIONS.split()}
     _report("Added", routines.add(arguments.name, arguments.text, **options), arguments)

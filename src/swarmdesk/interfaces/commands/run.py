@@ -7,9 +7,11 @@ from swarmdesk.core.effects import EFFECTS
 from swarmdesk.core.errors import UsageError
 from swarmdesk.interfaces import console, plain
 from swarmdesk.interfaces.arguments import (
+    THREAD_HELP,
     Commands,
     add_turn_options,
     json_object,
+    mention_practice,
     open_desk,
     turn_options,
 )
@@ -31,7 +33,7 @@ def register(commands: Commands) -> None:
     commands.add("approvals", approvals, "List what waits for your approval.", json=True)
 
     parser = commands.add("approve", approve, "Approve a call and carry its run on.", json=True)
-    parser.add_argument("id")
+    parser.add_argument("id", help="as `swarmdesk approvals` lists it")
     parser.add_argument(
         "--always", action="store_true", help="also save the narrow rule that covers it"
     )
@@ -39,13 +41,13 @@ def register(commands: Commands) -> None:
     parser.add_argument("--effect", choices=EFFECTS, help="classify a tool that declares no effect")
 
     parser = commands.add("deny", deny, "Deny a call and carry its run on.", json=True)
-    parser.add_argument("id")
+    parser.add_argument("id", help="as `swarmdesk approvals` lists it")
     parser.add_argument("--reason", help="what the model is told")
 
     parser = commands.add(
         "resume", resume, "Carry a run on after a crash, a failure or a limit.", json=True
     )
-    parser.add_argument("thread")
+    parser.add_argument("thread", help=THREAD_HELP)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -71,6 +73,7 @@ def approvals(arguments: argparse.Namespace) -> int:
             console.say(f"  --always would save: {approval.rule}\n" if approval.rule else "")
     if not waiting and not arguments.json:
         console.tell("Nothing waits for approval.")
+        mention_practice(arguments)
     return 0
 
 

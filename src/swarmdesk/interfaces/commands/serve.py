@@ -27,6 +27,7 @@ def register(commands: Commands) -> None:
 def serve(arguments: argparse.Namespace) -> int:
     from swarmdesk.interfaces.web.guard import is_loopback
     from swarmdesk.interfaces.web.server import WebServer
+    from swarmdesk.models.spec import is_configured
 
     server = WebServer(open_desk(arguments), arguments.host, arguments.port)
     # A token that the user chose is a lasting secret, so it stays out of a service's log.
@@ -39,6 +40,8 @@ def serve(arguments: argparse.Namespace) -> int:
             "Other machines can reach this port, and nothing is encrypted. "
             "Put a proxy with TLS in front, or use an SSH tunnel instead."
         )
+    if not is_configured(server.context.desk.settings):
+        console.tell("No model is set yet. Run `swarmdesk` at a terminal to choose one.")
     if console.at_terminal():
         console.tell("Press Ctrl-C to stop.")
         if not arguments.no_open:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from swarmdesk.core.results import to_json
 from swarmdesk.interfaces import console
-from swarmdesk.interfaces.arguments import Commands, open_desk
+from swarmdesk.interfaces.arguments import THREAD_HELP, Commands, mention_practice, open_desk
 from swarmdesk.interfaces.exporting import log_entry, whole_thread
 
 if TYPE_CHECKING:
@@ -23,20 +23,23 @@ def register(commands: Commands) -> None:
     parser = commands.add(
         "log", log, "Show who called what, on whose authority, and the outcome.", json=True
     )
-    parser.add_argument("thread")
+    parser.add_argument("thread", help=THREAD_HELP)
 
     parser = commands.add("undo", undo, "Take back the changes of a thread's last run.", json=True)
-    parser.add_argument("thread")
+    parser.add_argument("thread", help=THREAD_HELP)
     parser.add_argument("--run", metavar="ID", help="an earlier run, as `log` names it")
     parser.add_argument("--dry-run", action="store_true", help="only show the plan")
 
     parser = commands.add("settle", settle, "Record what became of a call of unknown outcome.")
-    parser.add_argument("thread")
-    parser.add_argument("call_id")
-    parser.add_argument("outcome", choices=("done", "failed"))
+    parser.add_argument("thread", help=THREAD_HELP)
+    parser.add_argument("call_id", help="as `swarmdesk log` shows it")
+    parser.add_argument("outcome", choices=("done", "failed"), help="whether it took effect")
 
-    commands.add("export", export, "Print a whole thread as JSON.").add_argument("thread")
-    commands.add("delete", delete, "Delete a thread and its records.").add_argument("thread")
+    for name, handler, summary in (
+        ("export", export, "Print a whole thread as JSON."),
+        ("delete", delete, "Delete a thread and its records."),
+    ):
+        commands.add(name, handler, summary).add_argument("thread", help=THREAD_HELP)
 
 
 def threads(arguments: argparse.Namespace) -> int:
@@ -52,6 +55,7 @@ def threads(arguments: argparse.Namespace) -> int:
         console.say_table(("THREAD", "UPDATED", "STATUS", "TITLE"), rows)
     else:
         console.tell("No threads found. Start one with `swarmdesk`.")
+        mention_practice(arguments)
     if len(found) == limit:
         console.tell(f"These are the latest {limit}. Use --limit 0 for all.")
     return 0
@@ -91,9 +95,12 @@ def undo(arguments: argparse.Namespace) -> int:
         elif item.state == "failed":
             console.say(item.description)
     undone = sum(item.state == "undone" for item in items)
-    console.tell(
-        f"Undid {undone} of {len(items)}." if items else "This thread has nothing to undo."
-    )
+    if not items:
+        console.tell("This thread has nothing to undo.")
+    elif arguments.dry_run:
+        console.tell("That is the plan. Nothing was changed.")
+    else:
+        console.tell(f"Undid {undone} of {len(items)}.")
     return int(any(item.state == "failed" for item in items))
 
 

@@ -23,7 +23,7 @@ def register(commands: Commands) -> None:
     parser = commands.group("tool", "Try a tool.").add(
         "run", run_tool, "Run one tool with no model.", json=True
     )
-    parser.add_argument("name")
+    parser.add_argument("name", help="as `swarmdesk tools` lists it")
     parser.add_argument("--args", default="{}", metavar="JSON", help="its arguments")
     parser.add_argument(
         "--agent", metavar="FOLDER_NAME", help="whose tool, if several have one of this name"

@@ -44,6 +44,8 @@ _MOST_FILES = 200
 
 def command_in(text: str) -> tuple[str, str] | None:
     """The name and argument of a /command. A message may begin with a path, such as /tmp/a.txt."""
+    if text.lower() in ("exit", "quit"):
+        return "exit", ""
     found = re.fullmatch(r"/([A-Za-z]+)(?:\s+(.*))?", text, re.DOTALL)
     if found is None:
         return ("help", "") if text in ("/", "/?") else None

@@ -177,6 +177,9 @@ def _embedded(screen: Screen, settings: Settings) -> Values | None:
 
 def _server(screen: Screen, settings: Settings) -> Values | None:
     url = ask_text(screen.keyboard, "Address:", hint="such as http://localhost:8000/v1")
+    while url and not url.strip().startswith(("http://", "https://")):
+        screen.complain("Write it in full, with http:// or https://.")
+        url = ask_text(screen.keyboard, "Address:", default=f"http://{url.strip()}")
     model = url and ask_text(screen.keyboard, "Model:", hint="as the server names it")
     if not url or not model:
         return None
