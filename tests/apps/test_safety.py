@@ -5,9 +5,10 @@ import pytest
 from swarmdesk.apps import aliases, wire
 from swarmdesk.runtime.loading import load_agency
 from swarmdesk.testing import ActionError, call
+from swarmdesk.tools.catalogue import prompt_bytes
 
 from tests.apps.support import ANA, NOTE, new_sent
-from tests.support import execute, outcomes
+from tests.support import ROOT, execute, outcomes
 
 PAIRS = {
     "GMAIL_SEND_EMAIL": (
@@ -148,6 +149,8 @@ def test_every_tool_has_an_alias_an_origin_and_room_in_the_prompt(desk):
         assert any(tool.name in aliases.names_of(slug) for slug in wire.ACTIONS), tool.name
         assert aliases.names_of(tool.name) & wire.ACTIONS.keys(), tool.name
         assert (tool.origin == "app") == (tool.effect == "read" or tool.name == "SaveAttachments")
+    assert sum(prompt_bytes(tool) for tool in ours if tool.offered) <= 5300
+    assert (ROOT / "virtual_assistant/instructions.md").stat().st_size <= 1700
 
 
 @pytest.mark.parametrize("name", ["practice", "ca_1", "robin@larkspur.example"])

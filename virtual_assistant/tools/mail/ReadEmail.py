@@ -1,5 +1,4 @@
 from agency_swarm.tools import BaseTool
-from pydantic import Field
 
 from swarmdesk import mail
 
@@ -9,7 +8,7 @@ class ReadEmail(BaseTool):
 
     message_id: str
     whole_thread: bool | None = None
-    quoted: bool | None = Field(None, description="Keep the earlier mail that it quotes.")
+    quoted: bool | None = None
     account: str | None = None
 
     class ToolConfig:

@@ -10,7 +10,7 @@ class ReadSlack(BaseTool):
     channel: str | None = None
     thread_ts: str | None = None
     limit: int = Field(20, ge=1, le=500)
-    before: str | None = Field(None, description="A message's ts, to read older ones.")
+    before: str | None = None
     account: str | None = None
 
     class ToolConfig:
