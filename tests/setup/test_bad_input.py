@@ -38,7 +38,9 @@ def test_a_model_that_is_not_openais_is_not_sent_for_its_key(cli, name, hint):
 
 def test_a_wrong_key_loses_nothing(model, cli, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-wrong-key")
-    assert_clear(cli("run", "Hi", "--thread", "t"), 2, "refused", "OPENAI_API_KEY in your shell")
+    assert_clear(
+        cli("run", "Hi", "--thread", "t"), 2, "key was refused", "OPENAI_API_KEY in your shell"
+    )
     assert cli("doctor").status == 1
     monkeypatch.setenv("OPENAI_API_KEY", model.key)
     model.queue("Hello.")
@@ -144,6 +146,13 @@ def test_a_misspelt_guard_stops_the_run(model, cli, home, file, line, meant):
     (home / file).write_text(line)
     assert_clear(cli("run", "Hi"), 2, f"Did you mean {meant}?")
     assert model.requests == []
+
+
+def test_a_misspelt_rule_hides_no_broken_tool_from_the_doctor(small, cli):
+    small.write("swarmdesk.toml", 'deny = ["FindTool"]')
+    small.write("helper/tools/broken.py", "1 / 0\n")
+    said = cli("doctor", "--agency", small.folder).out
+    assert "Did you mean FindTools?" in said and "broken.py" in said
 
 
 def test_other_names_and_rules_are_let_be(model, cli, home):

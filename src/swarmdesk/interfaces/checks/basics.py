@@ -47,9 +47,9 @@ def agency(desk: Desk, _arguments: argparse.Namespace) -> Iterator[Finding]:
     )
     place = "the built-in one" if desk.settings.builtin else desk.settings.agency
     yield Finding("agency", "ok", f"{place}, with {', '.join(sizes)}")
-    blueprint.check_deny_rules(desk.settings.strings("deny"))
     for error in blueprint.errors:
         yield Finding("tool", "problem", str(error))
+    blueprint.check_deny_rules(desk.settings.strings("deny"))  # Last, since it raises.
 
 
 def model(desk: Desk, _arguments: argparse.Namespace) -> Iterator[Finding]:
