@@ -72,9 +72,7 @@ def articles(desk, site):
 def main():
     with tempfile.TemporaryDirectory() as folder, Site() as site:
         isolate(folder)
-        os.environ.update(
-            SWARMDESK_ALLOW_HOSTS="127.0.0.1", SWARMDESK_DATABASE_URL="", DEFAULT_MODEL="gpt-5.5"
-        )
+        os.environ.update(SWARMDESK_ALLOW_HOSTS="127.0.0.1", DEFAULT_MODEL="gpt-5.5")
         with Desk() as desk:
             parallel_work(desk, site)
             articles(desk, site)

@@ -6,7 +6,6 @@ import shutil
 
 import pytest
 
-SEND = "GMAIL_SEND_EMAIL"
 MAIL = {"recipient_email": "ana@example.com", "subject": "Agenda", "body": "Hi Ana,\n\nAt ten."}
 FLAGS = [
     "--disable-gpu",

@@ -11,8 +11,8 @@ from swarmdesk.routines.notices import Notice, Notices
 from swarmdesk.testing import Fault, call
 from swarmdesk.testing.server import HttpReply, LoopbackServer
 
-from tests.support import RESEARCHER, delegate, execute, wait_until
-from tests.web.browsing import MAIL, SEND, go, press, say
+from tests.support import RESEARCHER, SEND, delegate, execute, wait_until
+from tests.web.browsing import MAIL, go, press, say
 from tests.web.serving import Served, held
 
 pytestmark = pytest.mark.slow

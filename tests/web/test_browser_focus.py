@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import execute
-from tests.web.browsing import MAIL, SEND, go, press, say
+from tests.support import SEND, execute
+from tests.web.browsing import MAIL, go, press, say
 
 pytestmark = pytest.mark.slow
 

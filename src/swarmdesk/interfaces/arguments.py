@@ -77,8 +77,9 @@ def open_desk(arguments: argparse.Namespace) -> "Desk":
 
 def mention_practice(arguments: argparse.Namespace) -> None:
     """For when something was not found: the practice office keeps its records apart."""
-    settings = load_settings(arguments.agency, arguments.workspace)
-    if not arguments.practice and settings.practice_folder.is_dir():
+    if arguments.practice:
+        return
+    if load_settings(arguments.agency, arguments.workspace).practice_folder.is_dir():
         console.tell("For the practice office, add --practice.")
 
 

@@ -38,18 +38,18 @@ class Booking:
 
 def creating(booking: Booking) -> Intent:
     zone, guests = _zone(booking), checked_addresses(booking.attendees)
-    span, all_day = _place(booking)
+    span, all_day = _place(booking, zone)
     fields = {
         "Title": booking.title,
         "When": f"{events.spell(span, zone, all_day=all_day)} ({zone.key})",
-        "Repeats": "".join(_rule(booking, span[0])).removeprefix("RRULE:"),
+        "Repeats": "".join(_rule(booking, span[0], zone)).removeprefix("RRULE:"),
         "Invites": ", ".join(guests),
         "Where": booking.location,
         "Video": "a Meet link is added" if booking.video else "",
         "Calendar": "" if booking.calendar == "primary" else booking.calendar,
     }
     app = open_app(APP, booking.account)
-    spans = times.repeats(span, _rule(booking, span[0]), zone)
+    spans = times.repeats(span, _rule(booking, span[0], zone), zone)
     clashing = [] if all_day else events.clashes(app, spans, zone, booking.calendar)
     fields = {name: text for name, text in fields.items() if text} | events.clash_fields(clashing)
     warnings = events.warnings_for(spans, clashing)
@@ -64,8 +64,8 @@ def creating(booking: Booking) -> Intent:
 
 def create(booking: Booking) -> ToolResult:
     app, zone, guests = open_app(APP), _zone(booking), checked_addresses(booking.attendees)
-    span, all_day = _place(booking)
-    rule, notify = _rule(booking, span[0]), "all" if guests else "none"
+    span, all_day = _place(booking, zone)
+    rule, notify = _rule(booking, span[0], zone), "all" if guests else "none"
     arguments = {
         "calendar_id": booking.calendar,
         "summary": booking.title,
@@ -160,28 +160,24 @@ def _zone(booking: Booking) -> ZoneInfo:
     return times.zone_for(current_call().settings, booking.timezone)
 
 
-def _place(booking: Booking) -> tuple[Span, bool]:
+def _place(booking: Booking, zone: ZoneInfo) -> tuple[Span, bool]:
     """When it is, and whether it takes whole days."""
-    start = times.parse(booking.start, _zone(booking))
+    start = times.parse(booking.start, zone)
     if not isinstance(start, datetime):
         days, rest = divmod(booking.duration_minutes or 0, 24 * 60)
-        if rest or (booking.end and isinstance(times.parse(booking.end, _zone(booking)), datetime)):
+        if rest or (booking.end and isinstance(times.parse(booking.end, zone), datetime)):
             raise ToolError(f"Give `start` a time of day too, such as {start}T14:00.")
         if booking.end or not days:
-            return times.span_of(booking.start, booking.end, _zone(booking)), True
-        return times.span_of(str(start), str(start + (days - 1) * times.DAY), _zone(booking)), True
+            return times.span_of(booking.start, booking.end, zone), True
+        return times.span_of(str(start), str(start + (days - 1) * times.DAY), zone), True
     end = start + timedelta(minutes=booking.duration_minutes or _USUAL_MINUTES)
     if booking.end:
-        given = times.span_of(booking.start, booking.end, _zone(booking))[1]
+        given = times.span_of(booking.start, booking.end, zone)[1]
         if booking.duration_minutes and given != end:
             raise ToolError("`end` and `duration_minutes` disagree. Give only one of them.")
         end = given
     return (start, end), False
 
 
-def _rule(booking: Booking, start: datetime) -> list[str]:
-    return (
-        [times.repeat_rule(booking.repeat, start.astimezone(_zone(booking)))]
-        if booking.repeat
-        else []
-    )
+def _rule(booking: Booking, start: datetime, zone: ZoneInfo) -> list[str]:
+    return [times.repeat_rule(booking.repeat, start.astimezone(zone))] if booking.repeat else []

@@ -34,7 +34,7 @@ class Move:
 def moving(request: Move) -> Intent:
     app, zone = open_app(APP, request.account), _zone(request)
     event = look_up(app, request.calendar, request.event_id, zone)
-    span, all_day = _place(request, event)
+    span, all_day = _place(request, event, zone)
     timed = not all_day and span[0] < span[1]
     spans = event.repeats(span) if event else [span]
     clashing = events.clashes(app, spans, zone, request.calendar, request.event_id) if timed else []
@@ -52,7 +52,7 @@ def moving(request: Move) -> Intent:
 def move(request: Move) -> str:
     app, zone = open_app(APP), _zone(request)
     before = _as_shown(request.calendar, zone)
-    span, all_day = _place(request, before)
+    span, all_day = _place(request, before, zone)
     # A series keeps its own zone, by which its later occurrences follow the clocks.
     own_zone = before.data["start"].get("timeZone") if before and not request.timezone else None
     wire_zone = zone if all_day or not own_zone else ZoneInfo(own_zone)
@@ -213,9 +213,9 @@ def _zone(request: Move) -> ZoneInfo:
     return times.zone_for(current_call().settings, request.timezone)
 
 
-def _place(request: Move, event: Event | None) -> tuple[Span, bool]:
+def _place(request: Move, event: Event | None, zone: ZoneInfo) -> tuple[Span, bool]:
     """Its new time, and whether that takes whole days. A bare day keeps the time of day."""
-    start, zone = times.parse(request.start, _zone(request)), _zone(request)
+    start = times.parse(request.start, zone)
     if not isinstance(start, datetime):
         if event is None:
             raise ToolError(f"The event could not be read. Give a time, such as {start}T14:00.")

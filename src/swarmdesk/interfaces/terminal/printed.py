@@ -34,9 +34,6 @@ class Printed(io.TextIOBase):
 
 @contextlib.contextmanager
 def catching_prints() -> Iterator[Printed]:
-    real = sys.stdout, sys.stderr
-    sys.stdout = sys.stderr = printed = Printed(sys.stderr)
-    try:
+    printed = Printed(sys.stderr)
+    with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
         yield printed
-    finally:
-        sys.stdout, sys.stderr = real
