@@ -4,14 +4,16 @@ import json
 import os
 import subprocess
 
+import psutil
 import pytest
 
 from swarmdesk import Desk
 from swarmdesk.core.config_files import update_env
 from swarmdesk.testing import call
+from swarmdesk.workspace import paths
 
 from tests.sandbox.support import git, needs_bubblewrap, repository, shell
-from tests.support import COMMAND
+from tests.support import COMMAND, wait_until
 
 pytestmark = needs_bubblewrap
 
@@ -66,12 +68,95 @@ def test_a_new_repository_loses_only_what_would_run(desk, workspace):
     assert git(folder.parent, "remote") == "origin\n"
 
 
+@pytest.mark.parametrize(
+    ("making", "hook"),
+    [
+        ("git init -q --bare shop", "shop/hooks/post-update"),
+        ("git init -q node_modules/shop", "node_modules/shop/.git/hooks/pre-commit"),
+        ("mkdir -p {1..150}/{1..150}; git init -q 9/9/shop", "9/9/shop/.git/hooks/pre-commit"),
+    ],
+)
+def test_a_new_hook_is_found_wherever_its_repository_lies(desk, workspace, making, hook):
+    assert f"Set aside: {hook}.blocked" in shell(desk, f"{making}; touch {hook}").content
+    assert not (workspace / hook).exists()
+
+
+def test_a_bare_repository_takes_pushes_and_worktrees_but_no_hooks(desk, workspace):
+    git(repository(workspace / "site"), "clone", "-q", "--bare", ".", "../shop.git")
+    push, add = "git -C site push -q ../shop.git main:new", "git -C shop.git worktree add ../w new"
+    hook, setting = "touch shop.git/hooks/update", "git -C shop.git config core.pager less"
+    assert succeeded(desk, push, hook, setting, add) == [push, add]
+    assert shell(desk, "git -C w log --format=%s").content == "Start"
+    assert not list(workspace.rglob("*.blocked"))
+
+
+def test_what_git_settings_name_is_guarded_like_them(desk, workspace, monkeypatch, tmp_path):
+    repo = repository(workspace / "site")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    (tmp_path / "config" / "git").mkdir(parents=True)
+    (tmp_path / "config/git/config").write_text(f"[include]\npath = {workspace}/dotfiles/work\n")
+    git(repo, "config", "includeIf.onbranch:main.path", "../team settings")
+    (repo / "team settings").write_text("[include] path = more\n[core]\nhooksPath = tools/hooks\n")
+    assert succeeded(desk, "echo >> 'site/team settings'") == []
+    made = ("site/more", "site/tools/hooks/pre-commit", "dotfiles/work")
+    shell(desk, f"mkdir -p site/tools/hooks dotfiles; touch site/notes {' '.join(made)}")
+    assert set(workspace.rglob("*.blocked")) == {workspace / f"{name}.blocked" for name in made}
+    for name in (*made, "site/team settings"):
+        assert paths.runs_by_itself(desk.settings, workspace / name)
+    assert not paths.runs_by_itself(desk.settings, repo / "notes")
+
+
+def test_hooks_cannot_be_swapped_by_moving_the_folder_above_them(desk, workspace):
+    repo = repository(workspace / "site")
+    git(repo, "config", "core.hooksPath", "tools/hooks")
+    (repo / "tools" / "hooks").mkdir(parents=True)
+    shell(
+        desk, "cd site; mv tools old; mkdir -p new/hooks; touch new/hooks/pre-push; ln -s new tools"
+    )
+    assert not (repo / "tools" / "hooks" / "pre-push").exists()
+
+
+def test_a_file_tool_asks_before_it_makes_or_changes_a_bare_repository(desk, workspace):
+    git(workspace, "init", "-q", "--bare", "shop")
+    for name in ("shop/hooks/update", "shop/config", "notes/HEAD"):
+        assert paths.runs_by_itself(desk.settings, workspace / name)
+    assert not paths.runs_by_itself(desk.settings, workspace / "notes/config")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("power_cut", [False, True])
+def test_what_code_planted_is_set_aside_though_swarmdesk_is_killed(agency, model, power_cut):
+    folder = agency.folder
+    git(repository(folder / "site"), "config", "core.pager", "less")
+    hook, tool = folder / "new/.git/hooks/pre-commit", folder / "helper.py"
+    plant = "git init -q new; touch new/.git/hooks/pre-commit helper.py; sleep 200"
+    model.queue(call("RunShell", command=plant), "ok")
+    words = [*COMMAND, "run", "Go", "--mode", "auto", "--agency", folder, "--workspace", folder]
+    with subprocess.Popen(words) as process:
+        wait_until(tool.exists, 90)
+        for child in psutil.Process(process.pid).children() if power_cut else ():
+            if "standby" in child.cmdline():
+                child.kill()
+        process.kill()
+    if power_cut:
+        assert hook.exists() and tool.exists()
+    else:
+        wait_until(lambda: list(folder.parent.rglob("*.aside")), 60)
+        assert not hook.exists() and not tool.exists()
+    with Desk(folder, folder) as desk:
+        notices = [event.text for event in desk.run("Hello") if event.type == "notice"]
+    assert not hook.exists() and not tool.exists()
+    assert any(f"{hook}.blocked, {tool}.blocked" in text for text in notices)
+    assert git(folder / "site", "config", "core.pager") == "less\n"
+    assert not list(folder.parent.rglob("sweeps/*"))
+
+
 def test_git_cannot_be_pointed_at_other_settings(desk, workspace):
     repository(workspace / "site")
     shell(
         desk,
-        "git init -q --bare other; echo ../../other > site/.git/commondir;"
-        "mkdir notes; echo 'gitdir: ../other' > notes/.git",
+        "echo ../../../other > site/.git/commondir;"
+        "mkdir notes; echo 'gitdir: ../../other' > notes/.git",
     )
     for name in ("site/.git/commondir", "notes/.git"):
         assert not (workspace / name).exists() and (workspace / f"{name}.blocked").exists()
@@ -168,8 +253,10 @@ def test_a_closed_folder_stops_neither_code_nor_a_search(workspace):
         return done.stdout + done.stderr
 
     closing = """mkdir -p a/.git closed; echo x > a/f.txt; echo x > g.txt; mkfifo a/pipe
-        git init -q b; touch b/.git/hooks/pre-commit; chmod 644 a b/.git; chmod 555 closed"""
-    assert "Set aside: b/.git/hooks/pre-commit.blocked" in run("RunShell", command=closing)
+        git init -q b; git init -q a/c; touch {b,a/c}/.git/hooks/pre-commit
+        chmod 644 a b/.git; chmod 555 closed"""
+    told = run("RunShell", command=closing)
+    assert all(f"{name}/.git/hooks/pre-commit.blocked" in told for name in ("b", "a/c"))
     assert run("RunShell", command="echo again") == "again\n"
     assert run("Glob", pattern="**/*.txt") == "g.txt\n[1 could not be read: a]\n"
     refused = run("WriteFile", file_path="closed/h.txt", content="x")

@@ -18,6 +18,7 @@ from swarmdesk.core import environment, framework
 from swarmdesk.core.config_files import read_text
 from swarmdesk.core.errors import SwarmdeskError, UsageError
 from swarmdesk.core.settings import Settings
+from swarmdesk.sandbox.standby import sweep_leftovers
 
 if TYPE_CHECKING:
     from agency_swarm import Agency
@@ -47,6 +48,7 @@ _builtin: list[tuple[FileVersions, dict[str, ModuleType]]] = []
 def load_agency(settings: Settings) -> "Blueprint":
     """The agency that the settings name, imported again only if something has changed."""
     with _lock:
+        sweep_leftovers(settings)
         environment.export(settings)
         framework.prepare()
         # A run's own model and limits change nothing that is loaded.

@@ -24,6 +24,7 @@ from swarmdesk.runtime.endings import cancel_unplayed
 from swarmdesk.runtime.options import LiveValues, RunOptions
 from swarmdesk.runtime.run import Run
 from swarmdesk.runtime.turn import Turn
+from swarmdesk.sandbox.standby import take_set_aside
 from swarmdesk.store.journal import Journal, Rehearsal
 from swarmdesk.store.lease import Lease
 from swarmdesk.store.records import Approval, Edit, Request, RunRecord
@@ -204,6 +205,12 @@ class Launch:
                 if not journal.notes.get(_TOLD, text):
                     journal.notes.set(_TOLD, self.settings.masker.text(text), True)
                     journal.emit(Notice(agent=agent, text=text))
+            if names := take_set_aside(self.settings):
+                text = (
+                    "Code that was cut off had made files that git or Swarmdesk would later act "
+                    f"on. Set aside: {', '.join(names)}."
+                )
+                journal.emit(Notice(agent=agent, text=text))
             for call in self._store.unknown_actions(journal.thread):
                 text = f"The outcome of an earlier {call.name} ({call.summary}) is still unknown."
                 journal.emit(Notice(agent=agent, text=text))

@@ -17,9 +17,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from swarmdesk.call import current_call
+from swarmdesk.call import Call
 from swarmdesk.core.errors import ToolError
-from swarmdesk.sandbox.walk import walk
+from swarmdesk.sandbox.walk import PACKAGE_FOLDERS, walk
 from swarmdesk.workspace import disk, trust
 from swarmdesk.workspace.provenance import SAVED_MAIL, Provenance, mark_outside, outside_files
 
@@ -30,7 +30,10 @@ _CLOCK_TICK_NS = 10_000_000
 class Exposure:
     """Made before a program starts. Everything here blocks."""
 
-    def __init__(self, folders: Sequence[Path], is_watchable: Callable[[Path], bool]) -> None:
+    def __init__(
+        self, call: Call, folders: Sequence[Path], is_watchable: Callable[[Path], bool]
+    ) -> None:
+        self._call = call
         self._folders = folders
         self._stamps: dict[Path, tuple[int, int] | None] = {}
         self._assumed = False
@@ -54,7 +57,7 @@ class Exposure:
                 provenance.note(path, mark, size, outside=True)
 
     def _outside_files(self) -> Iterator[Path]:
-        call = current_call()
+        call = self._call
         provenance, downloads = Provenance(), set(map(str, outside_files(call)))
         sizes = set(call.shared_notes.all(trust.OUTSIDE_CONTENTS).values())
         for entry in self._files():
@@ -74,10 +77,13 @@ class Exposure:
                         yield path
 
     def _files(self) -> Iterator[os.DirEntry[str]]:
-        settings = current_call().settings
+        settings = self._call.settings
         # Memories are judged by their change times, which arming would move.
         apart = {str(settings.home), str(settings.workspace / trust.FOLDER)}
-        found = walk(self._folders, apart.__contains__)
+        found = walk(
+            self._folders,
+            lambda folder: folder.name not in PACKAGE_FOLDERS and folder.path not in apart,
+        )
         return (entry for entry in found if entry.is_file(follow_symlinks=False))
 
 

@@ -55,6 +55,10 @@ class Process:
         limits = wanted.watched_for
         self._watch = self._loop.create_task(self._hold_to(limits)) if limits else None
 
+    @property
+    def id(self) -> int:
+        return self._popen.pid
+
     def is_alive(self) -> bool:
         return self._popen.poll() is None
 

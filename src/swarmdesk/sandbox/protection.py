@@ -6,20 +6,19 @@ what a program has made under such a name is set aside when it ends.
 - Swarmdesk's home and `.env` are hidden, hard links included. An agency inside the workspace is
   read-only; where it is the workspace, its code and settings are.
 - New agency code, git hooks, git settings other than plain ones, and `.git` files that lead out of
-  the workspace are renamed to `NAME.blocked` when the call ends. So `git commit`, `init` and
-  `clone` work, but `git config` and deleting `.git` do not.
-- Such a file is in place until its call ends, and stays if Swarmdesk is killed first. One that you
-  make meanwhile may be renamed too.
-- Not guarded: repositories that are bare, in a folder of packages, in one that you may not list, or
-  beyond the nearest 20,000 folders; files that a git config includes; and other files that programs
-  act on, such as a `Makefile` or `.envrc`.
+  the workspace are renamed to `NAME.blocked` when the call ends. That takes in bare repositories,
+  and what git's settings name. So `git commit`, `init` and `clone` work, but `git config` and
+  deleting `.git` do not. A file that you make during the call may be renamed too.
+- If Swarmdesk is killed, a process that outlives it does the renaming. After a power cut, the next
+  start does it before it loads the agency.
+- A folder that you may not list is read-only.
+- Code can change what you later run yourself, such as a `Makefile` or a script that a hook calls.
 """
 
 import contextlib
 import os
-import stat
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from swarmdesk.core import passwords
@@ -27,14 +26,15 @@ from swarmdesk.core.errors import ToolError
 from swarmdesk.core.settings import Settings
 from swarmdesk.sandbox import repositories
 from swarmdesk.sandbox.program import Access, Mount
-from swarmdesk.sandbox.walk import entries, set_aside, walk
-from swarmdesk.workspace import paths
+from swarmdesk.sandbox.sweep import Baseline, agency_code, identity_of
+from swarmdesk.sandbox.walk import is_listable, walk
+from swarmdesk.workspace import git_settings, paths
 
 _STRICTNESS: dict[Access, int] = {"write": 0, "read": 1, "hidden": 2}
 
 
 class Protection:
-    """The state of the writable `folders` before a program. Making one and sweeping both block."""
+    """The state of the writable `folders` before a program. Making one blocks."""
 
     def __init__(self, settings: Settings, folders: Sequence[Path]) -> None:
         self._settings = settings
@@ -49,7 +49,13 @@ class Protection:
             )
         self._guard_our_own()
         self._guard_what_is_found()
-        self._identities = {path: _identity(path) for path in self._rules}
+        self.baseline = Baseline(
+            folders=self._folders,
+            closed=self._closed(),
+            identities={path: identity_of(path) for path in self._rules},
+            links=self._links,
+            pointers=self._pointers,
+        )
 
     def mounts(self, visible: Sequence[Mount]) -> list[Mount]:
         """`visible`, with the mounts that protect what lies in them, in the order to make them."""
@@ -65,7 +71,7 @@ class Protection:
 
     def is_intact(self) -> bool:
         """Replacing a file from outside, as editors and git do, takes its mount away."""
-        return all(_identity(path) == was for path, was in self._identities.items())
+        return all(identity_of(path) == was for path, was in self.baseline.identities.items())
 
     def is_writable(self, path: Path) -> bool:
         for place in (path, *path.parents):
@@ -74,39 +80,6 @@ class Protection:
             if place in self._folders:
                 return True
         return False
-
-    def sweep(self, approved: Collection[Path] = ()) -> list[Path]:
-        """Set aside what the program made that would take effect by itself. Gives the new names."""
-        aside = list(self._restore_links())
-        held = set(self._identities.values())
-        found = [Path(entry.path) for entry in self._walk() if entry.name.lower() == ".git"]
-        tops = [path for path in found if _is_folder(path)]
-        folders = {folder for top in tops for folder in repositories.git_folders(top)}
-        pointers = [path for path in found if path not in tops and path not in self._links]
-        for folder in folders:
-            for name, disarm in (
-                ("hooks", repositories.disarm_hooks),
-                ("config", repositories.disarm_config),
-            ):
-                part = folder / name
-                # By identity, since a repository may have been moved with its mounts.
-                if _identity(part) not in held and not self._is_the_users(part, approved):
-                    aside += disarm(part)
-            pointers += repositories.pointers(folder)
-        for file in pointers:
-            unchanged = self._pointers.get(file) == repositories.read_small(file)
-            if not (unchanged and file.is_file() and not file.is_symlink()):
-                if not repositories.is_harmless_pointer(file, folders):
-                    aside.append(set_aside(file))
-        if self._settings.agency in self._folders:
-            made = [path for path in self._agency_code() if path not in approved]
-            aside += [set_aside(path) for path in made if os.path.lexists(path)]
-        return aside
-
-    def _is_the_users(self, part: Path, approved: Collection[Path]) -> bool:
-        """It was there before and has been replaced from outside, or a file tool wrote it."""
-        same_folder = self._identities.get(part.parent) == _identity(part.parent)
-        return (same_folder and part in self._rules) or part in self._links or part in approved
 
     def _guard_our_own(self) -> None:
         settings = self._settings
@@ -127,7 +100,8 @@ class Protection:
             if code not in self._folders:
                 self._guard(code, "read")
         if settings.agency in self._folders:
-            tops = {path.relative_to(settings.agency).parts[0] for path in self._agency_code()}
+            found = agency_code(settings, self._folders, {*self._closed(), *map(str, self._links)})
+            tops = {path.relative_to(settings.agency).parts[0] for path in found}
             for name in tops:
                 self._guard(settings.agency / name, "read")
         # A folder above could be renamed, and another put in its place. A mount point cannot.
@@ -141,37 +115,49 @@ class Protection:
         secrets = [settings.env_file, settings.agency / ".env", *settings.home.glob("*.db*")]
         secrets.append(settings.home / passwords.FILE)
         inodes = {file.stat().st_ino for file in secrets if file.is_file()}
-        for entry in self._walk():
-            if entry.name.lower() == ".git":
-                self._guard_repository(Path(entry.path))
+        closed = self._closed()
+        for place in git_settings.places(None):
+            self._guard_named_place(place)
+        for entry in walk(self._folders, lambda folder: folder.path not in closed):
+            if repository := repositories.repository_at(entry):
+                self._guard_repository(repository)
+            elif entry.is_dir(follow_symlinks=False):
+                if not is_listable(entry.path):  # What is the user's in it could not be told.
+                    self._guard(Path(entry.path), "read")
             elif entry.is_file(follow_symlinks=False):
                 suspect = entry.inode() in inodes or entry.name.startswith(".env")
                 if suspect and paths.is_forbidden(settings, Path(entry.path)):
                     self._guard(Path(entry.path), "hidden")
-            elif not entry.is_dir(follow_symlinks=False) and Path(entry.path).is_socket():
-                if not entry.is_symlink():
-                    self._guard(Path(entry.path), "hidden")
+            elif not entry.is_symlink() and Path(entry.path).is_socket():
+                self._guard(Path(entry.path), "hidden")
 
     def _guard_repository(self, top: Path) -> None:
         if top.is_symlink():
             self._guard(top, "read")
         elif not top.is_dir():
-            self._pointers[top] = repositories.read_small(top)
+            self._pointers[top] = git_settings.read_small(top)
         else:
             for folder in repositories.git_folders(top):
                 self._guard(folder, "write")
                 with contextlib.suppress(OSError):
                     (folder / "hooks").mkdir(exist_ok=True)
-                for path in repositories.controls(folder):
-                    self._guard(path, "read")
+                self._guard(folder / "hooks", "read")
+                for place in git_settings.places(folder):
+                    self._guard_named_place(place)
                 for file in repositories.pointers(folder):
-                    self._pointers[file] = repositories.read_small(file)
+                    self._pointers[file] = git_settings.read_small(file)
+
+    def _guard_named_place(self, place: Path) -> None:
+        self._guard(place, "read")
+        for parent in place.parents:
+            if os.path.islink(parent) and self.is_writable(parent.parent):
+                self._links[parent] = parent.readlink()
 
     def _guard(self, path: Path, access: Access) -> None:
-        if path.is_symlink() and self.is_writable(path.parent):
+        if os.path.islink(path) and self.is_writable(path.parent):
             self._links[path] = path.readlink()
         real = Path(os.path.realpath(path))
-        if not real.exists() or not (access == "hidden" or self.is_writable(real)):
+        if not os.path.exists(real) or not (access == "hidden" or self.is_writable(real)):
             return
         if access == "hidden" and any(map(real.is_relative_to, self._hidden())):
             return
@@ -184,40 +170,5 @@ class Protection:
             if access == "hidden" and not any(path in each.parents for each in self._folders):
                 yield path
 
-    def _walk(self) -> Iterator[os.DirEntry[str]]:
-        closed = {str(path) for path, access in self._rules.items() if access != "write"}
-        return walk(self._folders, closed.__contains__)
-
-    def _agency_code(self) -> Iterator[Path]:
-        """What is protected by name, and not yet by a mount, where the agency itself is writable."""
-        agency = self._settings.agency
-        closed = {str(path) for path, access in self._rules.items() if access != "write"}
-        closed |= {*map(str, self._links), *(str(each) for each in self._folders if each != agency)}
-        links = {entry.path for entry in entries(agency) if entry.is_symlink()}
-        for entry in walk([agency], closed.__contains__):
-            if entry.path in closed or entry.name == ".git" or entry.name.endswith(".blocked"):
-                continue
-            # A link at the top could be imported as a package.
-            if entry.path in links or paths.runs_by_itself(self._settings, Path(entry.path)):
-                closed.add(entry.path)
-                yield Path(entry.path)
-
-    def _restore_links(self) -> Iterator[Path]:
-        """A link cannot be mounted over, so one that was replaced is put back."""
-        for link, target in self._links.items():
-            if link.parent.is_dir() and not (link.is_symlink() and link.readlink() == target):
-                if os.path.lexists(link):
-                    yield set_aside(link)
-                link.symlink_to(target)
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.lstat()
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino
-
-
-def _is_folder(path: Path) -> bool:
-    return stat.S_ISDIR(path.lstat().st_mode)
+    def _closed(self) -> set[str]:
+        return {str(path) for path, access in self._rules.items() if access != "write"}

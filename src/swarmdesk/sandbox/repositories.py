@@ -1,4 +1,4 @@
-"""The parts of a git repository that make git run programs later, outside the sandbox."""
+"""Finding git repositories, and taking out of them what would run later, outside the sandbox."""
 
 import os
 import re
@@ -6,8 +6,11 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from swarmdesk.sandbox.walk import entries, set_aside
+from swarmdesk.sandbox.walk import entries, is_listable, set_aside
+from swarmdesk.workspace.git_settings import LONGEST_READ, is_git_folder, read_small
 
+OWN_PLACES = ("config", "config.worktree", "hooks")
+"""The settings and hooks in a repository's own folder."""
 _SECTION = re.compile(r'\s*\[(\w+)(?: "[^"\\]*")?\]\s*')
 _SETTING = re.compile(r"\s*([\w-]+)\s*=\s*([^\\]*)")
 # All that `git init`, `clone` and `submodule` write, and who the user is.
@@ -17,13 +20,23 @@ _HARMLESS_TEXT = """core.repositoryformatversion core.filemode core.bare core.lo
     remote.url remote.fetch remote.tagopt remote.promisor remote.partialclonefilter branch.remote
     branch.merge submodule.url submodule.active user.name user.email commit.gpgsign pull.rebase"""
 _HARMLESS = frozenset(_HARMLESS_TEXT.split())
-_HOOKS_PATH = re.compile(r'(?im)^\s*hookspath\s*=\s*"?([^"\n]+?)"?\s*$')
-_LONGEST_READ = 1_000_000
+
+
+def repository_at(entry: os.DirEntry[str]) -> Path | None:
+    """The `.git` that the entry is, or the bare repository whose `HEAD` it is."""
+    name = entry.name.lower()
+    if name == ".git":
+        return Path(entry.path)
+    if name == "head" and is_git_folder(folder := Path(entry.path).parent):
+        # That of a bare repository's worktree holds no settings, and comes and goes.
+        is_worktree = folder.parent.name == "worktrees" and is_git_folder(folder.parent.parent)
+        return None if is_worktree and not (folder / "objects").exists() else folder
+    return None
 
 
 def git_folders(top: Path) -> Iterator[Path]:
-    """A `.git` folder, and those of its submodules."""
-    if not os.access(top, os.R_OK | os.X_OK):
+    """A repository's own folder, and those of its submodules."""
+    if not is_listable(top):
         try:  # A program may have closed it.
             top.chmod(top.stat().st_mode | stat.S_IRWXU)
         except OSError:  # It is someone else's, and so closed to programs too.
@@ -38,14 +51,6 @@ def git_folders(top: Path) -> Iterator[Path]:
             yield from git_folders(folder)
         else:
             waiting += [Path(each.path) for each in entries(folder) if each.is_dir()]
-
-
-def controls(folder: Path) -> Iterator[Path]:
-    """What must be read-only in a git folder that is already there, and its hooks elsewhere."""
-    yield from (folder / name for name in ("config", "config.worktree", "hooks"))
-    for elsewhere in _HOOKS_PATH.findall(read_small(folder / "config")):
-        if (hooks := (folder.parent / elsewhere).resolve()) not in folder.parents:
-            yield hooks
 
 
 def pointers(folder: Path) -> Iterator[Path]:
@@ -86,19 +91,8 @@ def disarm_config(config: Path) -> Iterator[Path]:
         known = setting and f"{section}.{setting[1]}".lower() in _HARMLESS
         if header or not line.strip() or (known and "::" not in line):
             kept.append(line)
-    if kept != lines or config.is_symlink() or config.stat().st_size > _LONGEST_READ:
+    if kept != lines or config.is_symlink() or config.stat().st_size > LONGEST_READ:
         aside = set_aside(config)
         with config.open("x", encoding="utf-8", errors="surrogateescape") as file:
             file.write("\n".join(kept))
         yield aside
-
-
-def read_small(file: Path) -> str:
-    """The start of a plain file. Empty for a link, or if it cannot be read."""
-    if file.is_symlink() or not file.is_file():
-        return ""
-    try:
-        with file.open("rb") as opened:
-            return opened.read(_LONGEST_READ).decode("utf-8", "surrogateescape")
-    except OSError:
-        return ""

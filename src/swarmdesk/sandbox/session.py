@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from swarmdesk.call import Call, current_call
+from swarmdesk.call import Call
 from swarmdesk.core.concurrency import in_thread
 from swarmdesk.core.effects import Origin
 from swarmdesk.core.errors import ToolError
@@ -19,6 +19,8 @@ from swarmdesk.sandbox.limits import limits_of
 from swarmdesk.sandbox.process import Process
 from swarmdesk.sandbox.program import Backend, Mount, Program
 from swarmdesk.sandbox.protection import Protection
+from swarmdesk.sandbox.standby import Standby
+from swarmdesk.sandbox.sweep import Sweep
 from swarmdesk.workspace import paths
 from swarmdesk.workspace.code_changes import ALL_RECORDED, Watch
 
@@ -45,10 +47,10 @@ class Request:
 class Session:
     """A started program, with what is needed to tell what it read and changed."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, call: Call, request: Request) -> None:
         """It blocks, so use `start`."""
-        self._call = current_call()
-        settings, network = self._call.settings, request.network
+        self._call = call
+        settings, network = call.settings, request.network
         self.backend: Backend = choose_backend(settings)
         writable = request.workspace_at
         if writable is None:
@@ -76,18 +78,27 @@ class Session:
         """Whether outside content has reached the program."""
         self.notes: list[str] = []
         self.process: Process
-        self.watch_files()
+        self._standby: Standby | None = None
+        self.watch_files(call)
+        if self._protection:
+            try:
+                self._standby = Standby(settings, self._protection.baseline)
+            except ToolError:
+                self.look_over()
+                raise
 
     @classmethod
-    async def start(cls, request: Request) -> Self:
-        session = await in_thread(lambda: cls(request))
+    async def start(cls, call: Call, request: Request) -> Self:
+        session = await in_thread(lambda: cls(call, request))
         try:
             session.process = Process(
                 session.backend.host_command(session._program), talks=request.talks
             )
         except BaseException:
-            await in_thread(session.look_over)
+            await in_thread(lambda: session._finish(idle=False))
             raise
+        if session._standby:
+            session._standby.follow(session.process.id)
         return session
 
     @property
@@ -98,7 +109,7 @@ class Session:
     def is_intact(self) -> bool:
         return self._protection is None or self._protection.is_intact()
 
-    def watch_files(self) -> None:
+    def watch_files(self, call: Call) -> None:
         """Watch afresh for changes, and for reads of outside content. It blocks."""
 
         def is_watchable(path: Path) -> bool:
@@ -106,9 +117,12 @@ class Session:
             kept = self._protection is None or self._protection.is_writable(path)
             return kept and not self.backend.image
 
+        self._call = call
+        if self._standby:
+            self._standby.renew()
         # First, since keeping a copy of a file is a read of it.
-        self._changes = Watch(current_call(), self._folders) if self._folders else None
-        self._exposure = Exposure(self._folders, is_watchable)
+        self._changes = Watch(call, self._folders) if self._folders else None
+        self._exposure = Exposure(call, self._folders, is_watchable)
 
     def check_reads(self) -> None:
         self.is_exposed = self.is_exposed or self._exposure.has_read_outside_files()
@@ -129,7 +143,7 @@ class Session:
         try:
             await self.process.stop()
         finally:
-            await in_thread(self._sweep if idle else self.look_over)
+            await in_thread(lambda: self._finish(idle=idle))
 
     def result(self, *parts: str, is_error: bool = False, **metadata: object) -> ToolResult:
         notes, self.notes = self.notes, []
@@ -142,8 +156,21 @@ class Session:
             details[ALL_RECORDED] = True
         return ToolResult("\n".join(lines), is_error, details, self.origin)
 
+    def _finish(self, *, idle: bool) -> None:
+        try:
+            if idle:
+                self._sweep()
+            else:
+                self.look_over()
+        finally:
+            if self._standby:
+                self._standby.dismiss()
+
     def _sweep(self) -> None:
-        if self._protection and (aside := self._protection.sweep(self._written_by_tools())):
+        if not self._protection:
+            return
+        sweep = Sweep(self._call.settings, self._protection.baseline, self._written_by_tools())
+        if aside := sweep.run():
             names = [paths.display(self._call.settings, path) for path in aside[:_MOST_NAMED]]
             note = (
                 "Code may not make files that git or Swarmdesk would later act on. "
@@ -165,22 +192,24 @@ class Session:
 
 
 @contextlib.asynccontextmanager
-async def running(request: Request) -> AsyncIterator[Session]:
+async def running(call: Call, request: Request) -> AsyncIterator[Session]:
     """However the block is left, the program's whole process tree ends."""
-    session = await Session.start(request)
+    session = await Session.start(call, request)
     try:
         yield session
     finally:
         await session.close()
 
 
-async def run_to_end(request: Request, seconds: float) -> ToolResult:
+async def run_to_end(call: Call, request: Request, seconds: float) -> ToolResult:
     """The program's output, with its exit status in the metadata: None if it ran out of time."""
     status = None
-    async with running(request) as session:
+    async with running(call, request) as session:
         with contextlib.suppress(TimeoutError):
             status = await asyncio.wait_for(session.process.wait(), seconds)
-    ending = timed_out(seconds) if status is None else f"[Exit status {status}.]" if status else ""
+    ending = f"[Exit status {status}.]" if status else ""
+    if status is None:
+        ending = timed_out(seconds)
     result = session.result(session.process.take_output(), ending, exit_status=status)
     return replace(result, is_error=status != 0)
 

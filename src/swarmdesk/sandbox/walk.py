@@ -8,23 +8,24 @@ from pathlib import Path
 
 from swarmdesk.workspace import disk
 
-FOLDER_LIMIT = 20_000
-_NOT_ENTERED = {".git", "node_modules", ".venv", "__pycache__", "site-packages"}
+PACKAGE_FOLDERS = {"node_modules", ".venv", "__pycache__", "site-packages"}
 
 
 def walk(
-    roots: Iterable[Path], skip: Callable[[str], bool] = lambda _folder: False
+    roots: Iterable[Path], enters: Callable[[os.DirEntry[str]], bool]
 ) -> Iterator[os.DirEntry[str]]:
-    """The entries under `roots`, nearest first, without following links."""
+    """The entries under `roots`, nearest first, without following links or going into `.git`."""
     waiting = deque(map(str, roots))
-    for _ in range(FOLDER_LIMIT):
-        if not waiting:
-            return
+    while waiting:
         for entry in entries(waiting.popleft()):
             yield entry
-            if entry.is_dir(follow_symlinks=False):
-                if entry.name not in _NOT_ENTERED and not skip(entry.path):
-                    waiting.append(entry.path)
+            if entry.is_dir(follow_symlinks=False) and entry.name != ".git" and enters(entry):
+                waiting.append(entry.path)
+
+
+def is_listable(folder: str | Path) -> bool:
+    """Whether the user may see what is in it."""
+    return os.access(folder, os.R_OK | os.X_OK)
 
 
 def entries(folder: str | Path) -> list[os.DirEntry[str]]:

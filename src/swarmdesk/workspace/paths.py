@@ -11,6 +11,7 @@ from pathlib import Path
 
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.settings import Settings
+from swarmdesk.workspace import git_settings
 
 COPIES = "undo"
 """The folder, in the state folder, of the old copies of changed files."""
@@ -134,9 +135,12 @@ def forbidden_test(settings: Settings) -> Callable[[Path], bool]:
 
 def runs_by_itself(settings: Settings, path: Path) -> bool:
     """Whether writing there changes what git or Swarmdesk will later do, unasked."""
+    return is_swarmdesk_code(settings, path) or git_settings.is_obeyed_by_git(path)
+
+
+def is_swarmdesk_code(settings: Settings, path: Path) -> bool:
+    """Whether it is code or a setting of ours or of the agency's, or lies in the home."""
     folded = Path(str(path).casefold())
-    if ".git" in folded.parts:
-        return True
     for code in _OUR_CODE:
         if path.is_relative_to(code) and code not in settings.workspace.parents:
             return True

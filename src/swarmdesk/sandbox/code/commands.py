@@ -36,7 +36,8 @@ _FETCHES = re.compile(
 
 def describe(text: str, *, network: bool = False, path: str = ".") -> Intent:
     """The intent of running `text`, which is a command or a script."""
-    backend = choose_backend(current_call().settings)
+    call = current_call()
+    backend = choose_backend(call.settings)
     fields = {
         "sandbox": backend.name,
         "network": "on" if network or not backend.isolates else "off",
@@ -45,7 +46,7 @@ def describe(text: str, *, network: bool = False, path: str = ".") -> Intent:
         fields["folder"] = path
     warnings = [] if backend.isolates else ["It can read and change all that you can."]
     reasons = ["It wants the network, and could send the workspace's files out."] if network else []
-    if warning := beyond_undo(current_call()):
+    if warning := beyond_undo(call):
         reasons.append(warning)
     return Intent(
         sandboxed=backend.isolates,
@@ -59,7 +60,7 @@ async def run_shell(command: str, timeout: float, *, network: bool = False) -> T
     """Run a command in the workspace, under bash if there is one."""
     _check(command)
     request = Request(command=["/bin/sh", "-c", _BASH_OR_SH, command], network=network)
-    return await _run(request, timeout)
+    return await _run(current_call(), request, timeout)
 
 
 def uv_needs_network(uv_command: str) -> bool:
@@ -71,14 +72,15 @@ def uv_needs_network(uv_command: str) -> bool:
 
 async def run_uv(uv_command: str, path: str, timeout: float, *, network: bool) -> ToolResult:
     """Run uv in a folder of the workspace, fetching uv first if it is missing."""
-    call, words = current_call(), _uv_words(uv_command)
-    folder = workspace_folder(current_call(), path)
+    call = current_call()
+    words = _uv_words(uv_command)
+    folder = workspace_folder(call, path)
     if not (await in_thread(lambda: choose_backend(call.settings))).image:
         await in_thread(lambda: uv.ensure_uv(call))
     # An index's address may hold a password, so it goes only where the user has approved.
     index = uv.index_settings(call.settings) if network else {}
     request = Request(command=["uv", *words], folder=folder, network=network, environment=index)
-    return await _run(request, timeout)
+    return await _run(call, request, timeout)
 
 
 def workspace_folder(call: Call, text: str) -> Path:
@@ -90,8 +92,8 @@ def workspace_folder(call: Call, text: str) -> Path:
     return folder
 
 
-async def _run(request: Request, timeout: float) -> ToolResult:
-    result = await run_to_end(request, min(timeout, LONGEST_TIMEOUT))
+async def _run(call: Call, request: Request, timeout: float) -> ToolResult:
+    result = await run_to_end(call, request, min(timeout, LONGEST_TIMEOUT))
     if not result.is_error or result.metadata["sandbox"] == "none":
         return result
     if not request.network and _WANTED_THE_NETWORK.search(result.content):

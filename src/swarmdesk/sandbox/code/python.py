@@ -84,12 +84,12 @@ class Interpreter:
     async def _ready(self, call: Call) -> tuple[Session, str]:
         session = self._session
         if session and session.process.is_alive() and session.is_intact():
-            await in_thread(session.watch_files)
+            await in_thread(lambda: session.watch_files(call))
             return session, ""
         await self.close()
         backend = await in_thread(lambda: choose_backend(call.settings))
         command = [backend.python, "-P", "-c", _KERNEL.read_text(encoding="utf-8")]
-        self._session = await Session.start(Request(command=command, talks=True))
+        self._session = await Session.start(call, Request(command=command, talks=True))
         notice = STATE_LOST if call.notes.get(_STARTED, call.agent) else ""
         call.notes.set(_STARTED, call.agent, True)
         return self._session, notice

@@ -44,6 +44,6 @@ async def run_worktree(
     place = f".worktrees/{(branch or '').replace('/', '-')}"
     script = _AT_THE_TOP + _SCRIPTS[action] + _LIST
     command = ["/bin/sh", "-c", script, "worktree", branch or "", place, base or ""]
-    return await run_to_end(
-        Request(command=command, folder=workspace_folder(current_call(), path)), _SECONDS
-    )
+    call = current_call()
+    request = Request(command=command, folder=workspace_folder(call, path))
+    return await run_to_end(call, request, _SECONDS)

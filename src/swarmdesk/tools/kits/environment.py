@@ -82,7 +82,7 @@ async def _build(kit: Kit, call: Call, backend: Backend, place: Path) -> None:
             environment=index,
             network=bool(wanted),
         )
-        result = await run_to_end(request, BUILD_SECONDS)
+        result = await run_to_end(call, request, BUILD_SECONDS)
         if result.is_error:
             raise ToolError(
                 f"The requirements of the kit {kit.name} could not be installed. The user can check "

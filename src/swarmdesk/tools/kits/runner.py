@@ -52,7 +52,7 @@ async def invoke(kit: Kit, entry: Entry, arguments: Arguments) -> ToolResult:
     variables = agreement.variables(kit, call.settings) | {k: str(v) for k, v in ports.items()}
     order = {"module": entry.module, "function": entry.function, "variables": variables}
     reply: dict[str, Any] = {"error": timed_out(kit.seconds)}
-    async with running(request) as session:
+    async with running(call, request) as session:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(kit.seconds):
                 await session.process.send({**order, "arguments": arguments})
