@@ -58,7 +58,9 @@ class _Library:
             files = dict(self._files())
             versions = [(path, path.stat().st_mtime_ns, path.stat().st_size) for path in files]
             if versions != self._versions:
-                self._index = Index(self._read(files), call.settings.home / "cache" / "documents")
+                self._index = Index(
+                    self._read(call, files), call.settings.home / "cache" / "documents"
+                )
                 self._versions = versions
             found, gaps = self._index.search(query, _PASSAGES_SHOWN), self._gaps
         parts = [f"[{passage.name}]\n{passage.description}" for passage in found]
@@ -75,10 +77,10 @@ class _Library:
                 if path.is_file() and not path.is_symlink() and "/." not in f"/{name}":
                     yield path, name
 
-    def _read(self, files: Mapping[Path, str]) -> list[_Passage]:
+    def _read(self, call: Call, files: Mapping[Path, str]) -> list[_Passage]:
         passages: list[_Passage] = []
         self._gaps = []
-        with contextlib.closing(Extracts()) as extracts:
+        with contextlib.closing(Extracts(call)) as extracts:
             for path, name in files.items():
                 contents = extracts.kept(path) or extracts.read(path)
                 passages += _passages_of(name, contents)

@@ -48,9 +48,9 @@ class Exposure:
     def mark_written(self, *, as_downloads: bool) -> None:
         """A download stays outside content whatever is done to it. Other files do until edited."""
         if as_downloads:
-            mark_outside(self._written())
+            mark_outside(self._call, self._written())
             return
-        provenance = Provenance()
+        provenance = Provenance(self._call)
         for path in self._written():
             with contextlib.suppress(OSError, ToolError):
                 mark, size = disk.fingerprint(path) or "", path.lstat().st_size
@@ -58,7 +58,7 @@ class Exposure:
 
     def _outside_files(self) -> Iterator[Path]:
         call = self._call
-        provenance, downloads = Provenance(), set(map(str, outside_files(call)))
+        provenance, downloads = Provenance(call), set(map(str, outside_files(call)))
         sizes = set(call.shared_notes.all(trust.OUTSIDE_CONTENTS).values())
         for entry in self._files():
             # Asking about every file would add a second to each command in a large workspace.

@@ -4,7 +4,6 @@ It only rules files out. Our own code matches the lines of the rest, so the resu
 with and without it.
 """
 
-import contextvars
 import os
 import re
 import shutil
@@ -15,7 +14,7 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from swarmdesk.call import current_call
+from swarmdesk.call import Call
 from swarmdesk.formats import DOCUMENT_SUFFIXES, text
 from swarmdesk.workspace import changes, paths
 from swarmdesk.workspace.walk import Walk
@@ -45,19 +44,19 @@ class Query:
     ignore_case: bool = False
 
 
-def candidates(walk: Walk, query: Query) -> Iterator[str]:
+def candidates(call: Call, walk: Walk, query: Query) -> Iterator[str]:
     """The files of the walk that may hold a match, in the walk's order."""
     names = [f"--iglob=*{suffix}" for suffix in DOCUMENT_SUFFIXES]
     with ThreadPoolExecutor(1) as pool:
         listing = ["--files", *_RG, *names, "."]
-        documents = pool.submit(contextvars.copy_context().run, _listed_by_rg, listing, walk.root)
-        texts = _matching_by_rg(walk.root, query)
+        documents = pool.submit(_listed_by_rg, call, listing, walk.root)
+        texts = _matching_by_rg(call, walk.root, query)
     if texts is not None and (listed := documents.result()) is not None:
         return filter(walk.includes, sorted({*texts, *listed}, key=lambda path: path.split(os.sep)))
     return (entry.path for entry in walk.entries() if entry.is_file(follow_symlinks=False))
 
 
-def _matching_by_rg(root: str, query: Query) -> list[str] | None:
+def _matching_by_rg(call: Call, root: str, query: Query) -> list[str] | None:
     pattern = query.pattern
     if not query.regex:
         pattern = re.sub(r"[.*+?()\[\]{}|^$\\]", r"\\\g<0>", pattern)
@@ -66,8 +65,10 @@ def _matching_by_rg(root: str, query: Query) -> list[str] | None:
     tokens = _TOKEN.findall(pattern)
     if any(_MAY_MATCH_ACCENTS.fullmatch(token) or not token.isascii() for token in tokens):
         tokens = [token for token in tokens if token != r"\b"]  # No legacy letter is a word to rg.
-    options = [*_RG, "--files-with-matches", *["--ignore-case"] * query.ignore_case]
-    return _listed_by_rg([*options, f"--regexp={''.join(map(_widened, tokens))}", "."], root)
+    options = [*_RG, "--files-with-matches"]
+    if query.ignore_case:
+        options.append("--ignore-case")
+    return _listed_by_rg(call, [*options, f"--regexp={''.join(map(_widened, tokens))}", "."], root)
 
 
 def _widened(token: str) -> str:
@@ -79,13 +80,14 @@ def _widened(token: str) -> str:
     spellings = set()
     for char, codec in product((token, token.lower(), token.upper()), text.LEGACY_CODECS):
         spellings.add("".join(f"\\x{byte:02X}" for byte in char.encode(codec, "ignore")))
-    return f"(?:{'|'.join([token, *(f'(?-u:{each})' for each in sorted(spellings) if each)])})"
+    as_bytes = [f"(?-u:{each})" for each in sorted(spellings) if each]
+    return f"(?:{'|'.join([token, *as_bytes])})"
 
 
-def _listed_by_rg(arguments: Sequence[str], root: str) -> list[str] | None:
+def _listed_by_rg(call: Call, arguments: Sequence[str], root: str) -> list[str] | None:
     """The files that rg lists. None if it is missing, or had any trouble."""
     program = shutil.which("rg")
-    if not program or paths.is_inside(current_call().settings, Path(program).resolve()):
+    if not program or paths.is_inside(call.settings, Path(program).resolve()):
         return None  # One in the workspace may have been put there by an agent.
     environment = {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
     try:
@@ -101,7 +103,7 @@ def _listed_by_rg(arguments: Sequence[str], root: str) -> list[str] | None:
         return None
     with process:
         try:
-            output, complaints = _wait(process)
+            output, complaints = _wait(call, process)
         finally:
             process.kill()
     if process.returncode not in (0, 1) or complaints:
@@ -110,9 +112,9 @@ def _listed_by_rg(arguments: Sequence[str], root: str) -> list[str] | None:
     return [prefix + name.removeprefix(f".{os.sep}") for name in names if name]
 
 
-def _wait(process: subprocess.Popen[bytes]) -> tuple[bytes, bytes]:
+def _wait(call: Call, process: subprocess.Popen[bytes]) -> tuple[bytes, bytes]:
     while True:
         try:
             return process.communicate(timeout=0.2)
         except subprocess.TimeoutExpired:
-            changes.check_not_stopped()
+            changes.check_not_stopped(call)

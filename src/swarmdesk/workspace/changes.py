@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from swarmdesk.call import Call, current_call
+from swarmdesk.call import Call
 from swarmdesk.core.settings import Settings
 from swarmdesk.formats.files import MB, FileError
 from swarmdesk.workspace import disk, paths
@@ -44,16 +44,16 @@ def lock(settings: Settings) -> contextlib.AbstractContextManager[object]:
 
 
 @contextlib.contextmanager
-def exclusively() -> Iterator[None]:
+def exclusively(call: Call) -> Iterator[None]:
     """Hold off every other run's changes between looking at a file and replacing it."""
-    with lock(current_call().settings):
-        check_not_stopped()
+    with lock(call.settings):
+        check_not_stopped(call)
         yield
 
 
-def check_not_stopped() -> None:
+def check_not_stopped(call: Call) -> None:
     """Raise if the call has timed out or was cancelled."""
-    if current_call().stopped.is_set():
+    if call.stopped.is_set():
         raise FileError("stopped", "The call was stopped before it had finished.")
 
 
@@ -108,7 +108,7 @@ def commit(call: Call, kind: str, entries: Sequence[dict[str, Any]]) -> None:
 
 
 def _commit(call: Call, kind: str, entries: Sequence[dict[str, Any]]) -> None:
-    check_not_stopped()
+    check_not_stopped(call)
     commit(call, kind, entries)
 
 
@@ -129,7 +129,7 @@ def _run_folder(call: Call) -> Path:
 
 
 def _kept(call: Call, path: Path) -> dict[str, Any]:
-    check_not_stopped()
+    check_not_stopped(call)
     before = disk.fingerprint(path)
     if before is None or before.startswith(disk.LINK):
         return {"before": before}

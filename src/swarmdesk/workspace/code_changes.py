@@ -74,10 +74,10 @@ class Watch:
         if found.is_overfull:
             secret_files.guard(call, found.stamps)
             return
-        with changes.exclusively():
+        with changes.exclusively(call):
             in_use = record_cut_off(settings, store)
             try:
-                self._index, fresh = Mirror(settings, folders).refresh(found, in_use=in_use)
+                self._index, fresh = Mirror(settings, folders).refresh(call, found, in_use=in_use)
             except OSError as error:
                 raise ToolError(
                     f"The code did not run, since the copies that undo needs could not be kept "
@@ -153,11 +153,7 @@ def _entries(
 ) -> list[dict[str, Any]]:
     """The changes, in an order in which they could have been made."""
     gone = sorted(index.keys() - stamps.keys(), reverse=True)
-    touched = [
-        path
-        for path, stamp in stamps.items()
-        if (was := index.get(path)) is None or was[0] != stamp
-    ]
+    touched = [path for path in stamps if path not in index or index[path][0] != stamps[path]]
     if not gone and not touched:
         return []
     by_tools, found_by_tools = _recorded_meanwhile(store, program)

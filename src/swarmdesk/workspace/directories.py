@@ -26,12 +26,12 @@ _WILD = re.compile(r"[*?\[{]")
 def list_directory(path: str = ".", depth: int = 1) -> ToolResult:
     """Entries with their sizes. Below the first level, `.gitignore` is honoured."""
     call = current_call()
-    root = existing_folder(call, judged(path))
+    root = existing_folder(call, judged(call, path))
     # One folder is shown as it is. Only a deeper listing needs sparing from node_modules.
-    walk = Walk(root, ignore=depth > 1)
+    walk = Walk(call, root, ignore=depth > 1)
     found = walk.entries(lambda folder: walk.relative(folder).count("/") + 1 < depth)
     items = _items(call, found, MOST_LISTED + 1)
-    lines = [_line(item) for item in items[:MOST_LISTED]] or [f"{shown(root)} is empty."]
+    lines = [_line(item) for item in items[:MOST_LISTED]] or [f"{shown(call, root)} is empty."]
     if items[MOST_LISTED:]:
         lines.append(f"[Only the first {MOST_LISTED:,}. Use Glob, or list a folder further in.]")
     return _file_list([*lines, *walk.notes()], items[:MOST_LISTED])
@@ -39,21 +39,22 @@ def list_directory(path: str = ".", depth: int = 1) -> ToolResult:
 
 def globbing(pattern: str, path: str | None = None) -> Intent:
     """Describes `glob`."""
+    call = current_call()
     folder, _ = _rooted(pattern, path)
-    return Intent(reads=[paths.resolve(current_call().settings, folder)], urls=())
+    return Intent(reads=[paths.resolve(call.settings, folder)], urls=())
 
 
 @with_typed_errors
 def glob(pattern: str, path: str | None = None) -> ToolResult:
     """The files that fit a pattern, newest first."""
-    folder, rest = _rooted(pattern, path)
     call = current_call()
-    walk, wanted = Walk(existing_folder(call, judged(folder))), GlobPattern(rest)
-    found = [
-        entry
-        for entry in walk.entries(lambda below: wanted.may_match_below(walk.relative(below)))
-        if wanted.matches(walk.relative(entry.path)) and not entry.is_dir()
-    ]
+    folder, rest = _rooted(pattern, path)
+    walk = Walk(call, existing_folder(call, judged(call, folder)))
+    wanted = GlobPattern(rest)
+    found = []
+    for entry in walk.entries(lambda below: wanted.may_match_below(walk.relative(below))):
+        if wanted.matches(walk.relative(entry.path)) and not entry.is_dir():
+            found.append(entry)
     items = _items(call, sorted(found, key=_modified, reverse=True), MOST_LISTED)
     lines = [_name(item) for item in items]
     if len(found) > MOST_LISTED:
@@ -70,7 +71,9 @@ def existing_folder(call: Call, path: Path) -> Path:
         path.mkdir(parents=True, exist_ok=True)
     path.lstat()
     if not path.is_dir():
-        raise FileError("not_a_folder", f"{shown(path)} is a file. Give a folder, or use ReadFile.")
+        raise FileError(
+            "not_a_folder", f"{shown(call, path)} is a file. Give a folder, or use ReadFile."
+        )
     return path
 
 
@@ -92,15 +95,17 @@ def _modified(entry: os.DirEntry[str]) -> int:
 
 def _items(call: Call, entries: Iterable[os.DirEntry[str]], most: int) -> list[dict[str, Any]]:
     settings = call.settings
-    is_forbidden, items = paths.forbidden_test(settings), []
-    for entry in islice((each for each in entries if not is_forbidden(Path(each.path))), most):
+    is_forbidden = paths.forbidden_test(settings)
+    allowed = (each for each in entries if not is_forbidden(Path(each.path)))
+    items = []
+    for entry in islice(allowed, most):
         with contextlib.suppress(FileNotFoundError):  # It went while the folder was being read.
             status = entry.stat(follow_symlinks=False)
             kind = "link" if entry.is_symlink() else "folder" if entry.is_dir() else "file"
             modified = datetime.fromtimestamp(status.st_mtime, settings.timezone)
             items.append(
                 {
-                    "path": well_formed(shown(Path(entry.path))),
+                    "path": well_formed(shown(call, Path(entry.path))),
                     "kind": kind,
                     "size": status.st_size if kind == "file" else None,
                     "modified": modified.isoformat(timespec="seconds"),

@@ -96,7 +96,10 @@ def put(
             _inherit(path, temporary)
         if mode is not None:
             os.chmod(temporary, mode)
-        os.utime(temporary) if time_ns is None else os.utime(temporary, ns=(time_ns, time_ns))
+        if time_ns is None:
+            os.utime(temporary)
+        else:
+            os.utime(temporary, ns=(time_ns, time_ns))
         check_unmoved(path)
         os.replace(temporary, path)
     except OSError as error:
@@ -129,7 +132,8 @@ def tree(root: Path) -> Iterator[Path]:
     """`root` and all below it, each folder before its contents. Links are not followed."""
     waiting = [root]
     while waiting:
-        yield (path := waiting.pop())
+        path = waiting.pop()
+        yield path
         if path.is_dir() and not path.is_symlink():
             waiting += sorted(path.iterdir(), reverse=True)
 

@@ -35,21 +35,25 @@ _Rows = Sequence[Sequence[object]]
 
 def editing_sheet(file_path: str, **change: Any) -> Intent:
     """`change` is `sheet`, `cells`, `rows`, `formulas` and `new_sheet`."""
-    return intent(current_call(), file_path, "Edit", partial(_sheet_edited, change, False))
+    call = current_call()
+    return intent(call, file_path, "Edit", partial(_sheet_edited, call, change, False))
 
 
 @with_typed_errors
 def edit_sheet(file_path: str, **change: Any) -> ToolResult:
     """Change a workbook's cells, and leave no formula with a stale result."""
-    return carry_out(file_path, partial(_sheet_edited, change, True), keeps_old_text=True)
+    call = current_call()
+    compose = partial(_sheet_edited, call, change, True)
+    return carry_out(call, file_path, compose, keeps_old_text=True)
 
 
 def extending(
     file_path: str, after: str, paragraphs: Sequence[str], rows: _Rows, tracked: bool
 ) -> Intent:
     """The partner of `extend`."""
+    call = current_call()
     return intent(
-        current_call(), file_path, "Add to", partial(_extended, after, paragraphs, rows, tracked)
+        call, file_path, "Add to", partial(_extended, call, after, paragraphs, rows, tracked)
     )
 
 
@@ -58,32 +62,36 @@ def extend(
     file_path: str, after: str, paragraphs: Sequence[str], rows: _Rows, tracked: bool
 ) -> ToolResult:
     """Add paragraphs or table rows to a Word or PowerPoint file."""
-    compose = partial(_extended, after, paragraphs, rows, tracked)
-    return carry_out(file_path, compose, keeps_old_text=True)
+    call = current_call()
+    compose = partial(_extended, call, after, paragraphs, rows, tracked)
+    return carry_out(call, file_path, compose, keeps_old_text=True)
 
 
 def filling_form(file_path: str, fields: Mapping[str, str | bool]) -> Intent:
     """The partner of `fill_form`."""
-    return intent(current_call(), file_path, "Fill", partial(_filled, fields))
+    call = current_call()
+    return intent(call, file_path, "Fill", partial(_filled, call, fields))
 
 
 @with_typed_errors
 def fill_form(file_path: str, fields: Mapping[str, str | bool]) -> ToolResult:
     """Answer the fields of a PDF form."""
-    return carry_out(file_path, partial(_filled, fields), keeps_old_text=True)
+    call = current_call()
+    return carry_out(call, file_path, partial(_filled, call, fields), keeps_old_text=True)
 
 
 def charting(file_path: str, kind: str, title: str, rows: _Rows, sheet: str) -> Intent:
     """The partner of `chart`."""
-    return intent(
-        current_call(), file_path, "Chart in", partial(_charted, kind, title, rows, sheet)
-    )
+    call = current_call()
+    return intent(call, file_path, "Chart in", partial(_charted, call, kind, title, rows, sheet))
 
 
 @with_typed_errors
 def chart(file_path: str, kind: str, title: str, rows: _Rows, sheet: str) -> ToolResult:
     """Draw a chart as a PNG, or on a new sheet of a workbook."""
-    return carry_out(file_path, partial(_charted, kind, title, rows, sheet), keeps_old_text=True)
+    call = current_call()
+    compose = partial(_charted, call, kind, title, rows, sheet)
+    return carry_out(call, file_path, compose, keeps_old_text=True)
 
 
 def picture_paths(call: Call, path: Path, content: str) -> dict[str, Path]:
@@ -119,19 +127,20 @@ def from_markdown(call: Call, path: Path, content: str, *, is_preview: bool) -> 
             if size_of(file) > _LARGEST_PICTURE_MB * MB:
                 raise FileError(
                     "too_large",
-                    f"{shown(picture)} is over {_LARGEST_PICTURE_MB} MB. Use a smaller one.",
+                    f"{shown(call, picture)} is over {_LARGEST_PICTURE_MB} MB. Use a smaller one.",
                 )
             pictures[address] = file.read()
     return created(
+        call,
         path,
         _run(call, f"{WRITERS[path.suffix.lower()]}.from_markdown", content, pictures),
         content,
     )
 
 
-def created(path: Path, data: bytes, source: str) -> Draft:
+def created(call: Call, path: Path, data: bytes, source: str) -> Draft:
     """A new document, shown by the text that it was made from."""
-    return Draft(data, f"Created {shown(path)} ({size_in_words(len(data))}).", source)
+    return Draft(data, f"Created {shown(call, path)} ({size_in_words(len(data))}).", source)
 
 
 def text_replaced(
@@ -155,13 +164,17 @@ def _changed(call: Call, path: Path, source: str, function: str, *arguments: obj
     try:
         data, summary = _run(call, function, *arguments)
     except FileError as error:
-        raise FileError(error.error_type, f"{shown(path)} was not changed. {error}") from error
-    return Draft(data, f"Edited {shown(path)}. {summary}", source)
+        raise FileError(
+            error.error_type, f"{shown(call, path)} was not changed. {error}"
+        ) from error
+    return Draft(data, f"Edited {shown(call, path)}. {summary}", source)
 
 
-def _existing(path: Path, old: bytes | None, suffixes: Sequence[str]) -> bytes:
+def _existing(call: Call, path: Path, old: bytes | None, suffixes: Sequence[str]) -> bytes:
     if old is None:
-        raise FileError("not_found", f"{shown(path)} does not exist. Create it with WriteFile.")
+        raise FileError(
+            "not_found", f"{shown(call, path)} does not exist. Create it with WriteFile."
+        )
     if path.suffix.lower() not in suffixes:
         raise FileError(
             "unsupported",
@@ -171,26 +184,31 @@ def _existing(path: Path, old: bytes | None, suffixes: Sequence[str]) -> bytes:
     return old
 
 
-def _sheet_edited(change: dict[str, Any], calculate: bool, path: Path, old: bytes | None) -> Draft:
-    lines = [f"## {change['sheet']}"] * bool(change["sheet"])
+def _sheet_edited(
+    call: Call, change: dict[str, Any], calculate: bool, path: Path, old: bytes | None
+) -> Draft:
+    lines = [f"## {change['sheet']}"] if change["sheet"] else []
     lines += [f"+{address}: {to_json(value)}" for address, value in change["cells"].items()]
     lines += [f"+{to_json(row)}" for row in change["rows"]]
-    data = _existing(path, old, WORKBOOKS)
-    return _changed(
-        current_call(), path, "\n".join(lines), "workbook_edits.edited", data, change, calculate
-    )
+    data = _existing(call, path, old, WORKBOOKS)
+    return _changed(call, path, "\n".join(lines), "workbook_edits.edited", data, change, calculate)
 
 
 def _extended(
-    after: str, paragraphs: Sequence[str], rows: _Rows, tracked: bool, path: Path, old: bytes | None
+    call: Call,
+    after: str,
+    paragraphs: Sequence[str],
+    rows: _Rows,
+    tracked: bool,
+    path: Path,
+    old: bytes | None,
 ) -> Draft:
-    cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
-    source = "\n".join(
-        [f" {after}", *(f"+{line}" for line in [*map(" | ".join, cells), *paragraphs])]
-    )
-    data = _existing(path, old, TEXT_DOCUMENTS)
+    cells = [_as_texts(row) for row in rows]
+    added = [*map(" | ".join, cells), *paragraphs]
+    source = "\n".join([f" {after}", *(f"+{line}" for line in added)])
+    data = _existing(call, path, old, TEXT_DOCUMENTS)
     return _changed(
-        current_call(),
+        call,
         path,
         source,
         "document_edits.extended",
@@ -202,25 +220,29 @@ def _extended(
     )
 
 
-def _filled(fields: Mapping[str, str | bool], path: Path, old: bytes | None) -> Draft:
+def _as_texts(row: Sequence[object]) -> list[str]:
+    return ["" if cell is None else str(cell) for cell in row]
+
+
+def _filled(call: Call, fields: Mapping[str, str | bool], path: Path, old: bytes | None) -> Draft:
     source = "\n".join(f"+{name}: {answer}" for name, answer in fields.items())
     return _changed(
-        current_call(), path, source, "pdf_forms.filled", _existing(path, old, (".pdf",)), fields
+        call, path, source, "pdf_forms.filled", _existing(call, path, old, (".pdf",)), fields
     )
 
 
 def _charted(
-    kind: Any, title: str, rows: _Rows, sheet: str, path: Path, old: bytes | None
+    call: Call, kind: Any, title: str, rows: _Rows, sheet: str, path: Path, old: bytes | None
 ) -> Draft:
     from swarmdesk.formats import charts
 
-    drawn, source = charts.Chart(kind, title, rows), "\n".join([title, *map(to_json, rows)])
-    call = current_call()
+    drawn = charts.Chart(kind, title, rows)
+    source = "\n".join([title, *map(to_json, rows)])
     if path.suffix.lower() == ".png":
-        return created(path, _run(call, "charts.as_picture", drawn), source)
+        return created(call, path, _run(call, "charts.as_picture", drawn), source)
     if path.suffix.lower() not in (WORKBOOKS if old else (".xlsx",)):
         raise FileError("invalid", f"A chart's file must end in .png or .xlsx, unlike {path.name}.")
     data = _run(call, "charts.in_workbook", drawn, sheet, old)
     return Draft(
-        data, f"Put the table and its chart on the sheet {sheet} of {shown(path)}.", source
+        data, f"Put the table and its chart on the sheet {sheet} of {shown(call, path)}.", source
     )

@@ -103,7 +103,8 @@ def _decoded(data: bytes) -> tuple[Encoding, str]:
     if encoding is None:
         raise FileError("binary", "It is a binary file, which cannot be edited as text.")
     try:
-        if encoding.encode(text := encoding.decode(data)) == data:
+        text = encoding.decode(data)
+        if encoding.encode(text) == data:
             return encoding, text
     except UnicodeError:
         pass

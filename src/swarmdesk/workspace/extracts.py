@@ -8,7 +8,7 @@ from functools import cached_property
 from importlib import metadata
 from pathlib import Path
 
-from swarmdesk.call import current_call
+from swarmdesk.call import Call
 from swarmdesk.formats import programs
 from swarmdesk.formats.files import FileError
 from swarmdesk.formats.passages import Contents, Passage, passages
@@ -22,7 +22,8 @@ _PASSING_FAILURES = ("stopped", "changed")
 class Extracts:
     """The kept texts, for the length of one call."""
 
-    def __init__(self) -> None:
+    def __init__(self, call: Call) -> None:
+        self._call = call
         self.seconds_spent = 0.0
         """On reading documents that were not kept."""
 
@@ -34,9 +35,8 @@ class Extracts:
         if row is None:
             return None
         fields, name = json.loads(row[0]), str(path)
-        return Contents(
-            **fields | {"passages": [Passage(name, *each) for each in fields["passages"]]}
-        )
+        fields["passages"] = [Passage(name, *each) for each in fields["passages"]]
+        return Contents(**fields)
 
     def read(self, path: Path) -> Contents:
         """Read a document and keep its text. One that cannot be read has that as its only gap."""
@@ -44,7 +44,7 @@ class Extracts:
         with disk.open_file(path) as file:
             stamp = self._stamp(os.fstat(file.fileno()))
             try:
-                contents = passages(path, file, current_call().stopped)
+                contents = passages(path, file, self._call.stopped)
             except FileError as error:
                 if error.error_type in _PASSING_FAILURES:
                     raise
@@ -72,7 +72,7 @@ class Extracts:
 
     @cached_property
     def _database(self) -> sqlite3.Connection:
-        path = current_call().settings.state_folder / FILE_NAME
+        path = self._call.settings.state_folder / FILE_NAME
         try:
             return _connected(path)
         except sqlite3.DatabaseError:

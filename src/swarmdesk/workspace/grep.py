@@ -40,32 +40,33 @@ def grep(
     limit: int = 100,
 ) -> ToolResult:
     """The lines that match, in text files and inside documents."""
+    call = current_call()
     if not pattern or any(char in pattern for char in "\r\n\0"):
         raise FileError("invalid", "Give a pattern of one line: files are searched line by line.")
     query = Query(pattern, regex, ignore_case)
-    search = _Search(query, _finder(query), context, limit)
-    root, notes = judged(path or "."), []
+    search = _Search(call, Extracts(call), query, _finder(query), context, limit)
+    root = judged(call, path or ".")
+    notes = []
     with contextlib.closing(search.extracts):
         if not root.is_file():
-            walk = Walk(existing_folder(current_call(), root))
-            search.scan_all(walk, _chosen(walk, candidates(walk, query), glob))
+            walk = Walk(call, existing_folder(call, root))
+            search.scan_all(walk, _chosen(walk, candidates(call, walk, query), glob))
             notes = walk.notes()
         elif not search.scan(root, named=True):
-            raise FileError("binary", f"{shown(root)} is not a text file. Try ReadFile.")
+            raise FileError("binary", f"{shown(call, root)} is not a text file. Try ReadFile.")
     notes += search.notes()
     if search.count > limit:
         notes.append(f"[Only the first {limit} matches. Narrow the search, or raise limit.]")
     nothing = "No matches. Pictures and .gitignored files are not searched."
     if not regex and any(sign in pattern for sign in ("|", ".*", "\\", "^", "[")):
         nothing += " The pattern was taken literally: for a regular expression, set regex."
+    quoted = [*search.files, *list(search.gaps)[:5]]
     return typed(
         "text",
         well_formed("\n".join([*(search.lines or [nothing]), *notes])),
-        "app"
-        if search.quotes_mail
-        else Provenance().origin([*search.files, *list(search.gaps)[:5]]),
+        "app" if search.quotes_mail else Provenance(call).origin(quoted),
         matches=min(search.count, limit),
-        files=[shown(file) for file in search.files],
+        files=[shown(call, file) for file in search.files],
     )
 
 
@@ -73,6 +74,8 @@ def grep(
 class _Search:
     """One search's matches so far, and what it could not read."""
 
+    call: Call
+    extracts: Extracts
     query: Query
     find: _Finder
     context: int
@@ -80,13 +83,14 @@ class _Search:
     count: int = 0
     lines: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
-    extracts: Extracts = field(default_factory=Extracts)
     gaps: dict[Path, str] = field(default_factory=dict)
     postponed: int = 0
     quotes_mail: bool = False
 
     def notes(self) -> list[str]:
-        notes = [f"[Not searched in full: {shown(path)}. {gap}]" for path, gap in self.gaps.items()]
+        notes = []
+        for path, gap in self.gaps.items():
+            notes.append(f"[Not searched in full: {shown(self.call, path)}. {gap}]")
         if notes[5:]:
             notes[5:] = [f"[And {len(notes) - 5} more documents.]"]
         if self.postponed:
@@ -94,11 +98,12 @@ class _Search:
         return notes
 
     def scan_all(self, walk: Walk, files: Iterable[str]) -> None:
-        is_forbidden = paths.forbidden_test(current_call().settings)
+        is_forbidden = paths.forbidden_test(self.call.settings)
         for file in files:
-            changes.check_not_stopped()
+            changes.check_not_stopped(self.call)
             try:
-                if not is_forbidden(path := Path(file)):
+                path = Path(file)
+                if not is_forbidden(path):
                     self.scan(path)
             except FileNotFoundError:
                 continue
@@ -109,7 +114,7 @@ class _Search:
 
     def scan(self, path: Path, *, named: bool = False) -> bool:
         """Add the file's matches. False if it is not text."""
-        secret_files.guard(current_call(), [path])
+        secret_files.guard(self.call, [path])
         if path.name.lower().endswith(DOCUMENT_SUFFIXES):
             self._scan_document(path)
             return True
@@ -130,7 +135,8 @@ class _Search:
         if contents is None and self.extracts.seconds_spent > _SECONDS_FOR_NEW_DOCUMENTS:
             self.postponed += 1
             return
-        contents, before = contents or self.extracts.read(path), self.count
+        contents = contents or self.extracts.read(path)
+        before = self.count
         if contents.gaps:
             self.gaps[path] = contents.gaps[0]
         for page, passages in groupby(contents.passages, lambda passage: passage.page):
@@ -148,26 +154,27 @@ class _Search:
     def _add(self, path: Path, lines: Iterator[tuple[int, str]], page: str = "") -> None:
         before: deque[tuple[int, str]] = deque(maxlen=self.context)
         name, last_shown, last_match = "", 0, 0
-        call = current_call()
         for number, line in lines:
             if number % 50_000 == 0:
-                changes.check_not_stopped()
+                changes.check_not_stopped(self.call)
             if number != last_match and (place := self.find(line)) >= 0:
                 self.count += 1
                 if self.count > self.limit:
                     return
                 if not name:
-                    name = shown(path) + page
-                    self.files += [path] * (path not in self.files[-1:])
+                    name = shown(self.call, path) + page
+                    if path not in self.files[-1:]:
+                        self.files.append(path)
                 adjoins = last_shown and number - len(before) <= last_shown + 1
                 if self.context and self.lines and not adjoins:
                     self.lines.append("--")
-                self.lines += [f"{name}-{at}-{_cut(call, earlier, 0)}" for at, earlier in before]
-                self.lines.append(f"{name}:{number}:{_cut(call, line, place)}")
+                for at, earlier in before:
+                    self.lines.append(f"{name}-{at}-{_cut(self.call, earlier, 0)}")
+                self.lines.append(f"{name}:{number}:{_cut(self.call, line, place)}")
                 before.clear()
                 last_shown = last_match = number
             elif last_match and last_shown < number <= last_match + self.context:
-                self.lines.append(f"{name}-{number}-{_cut(call, line, 0)}")
+                self.lines.append(f"{name}-{number}-{_cut(self.call, line, 0)}")
                 last_shown = number
             elif number > last_shown:
                 before.append((number, line))
@@ -181,7 +188,8 @@ def _is_text(numbered: tuple[int, str]) -> bool:
 def _chosen(walk: Walk, files: Iterator[str], glob: str | None) -> Iterator[str]:
     if not glob:
         return files
-    excludes, glob = glob.startswith("!"), glob.removeprefix("!")
+    excludes = glob.startswith("!")
+    glob = glob.removeprefix("!")
     named = GlobPattern(glob if "/" in glob else f"**/{glob}")
     return (file for file in files if named.matches(walk.relative(file)) != excludes)
 
@@ -198,4 +206,5 @@ def _cut(call: Call, line: str, place: int) -> str:
         return line
     line = call.settings.masker.text(line)  # Half a secret would no longer be masked.
     start = max(0, min(place, len(line)) - _WIDTH // 4)
-    return "…" * (start > 0) + line[start : start + _WIDTH] + "…" * (start + _WIDTH < len(line))
+    end = start + _WIDTH
+    return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")

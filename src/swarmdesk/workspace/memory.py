@@ -39,18 +39,19 @@ def changing(key: str, value: str | None = None) -> Intent:
 def save(key: str, value: str) -> ToolResult:
     """Store a memory. After outside content, later threads get it only with the user's word."""
     call = current_call()
-    path, data = _memories(call).path_of(key), well_formed(value).encode()
+    path = _memories(call).path_of(key)
+    data = well_formed(value).encode()
     check_judged(call, path, writing=True)
     if not value.strip() or len(data) > LONGEST:
         raise FileError("invalid", f"A memory must hold some text, and under {LONGEST // 1024} KB.")
     agreed = _offer(call, path.stem, value)
     if agreed is False:
         return typed("text", "Not saved: the user does not want it remembered.", key=path.stem)
-    with changes.exclusively():
+    with changes.exclusively(call):
         before = disk.fingerprint(path)
         if before == disk.FOLDER:
             raise FileError("not_a_file", f"{path} is a folder. Use another key.")
-        save_file(path, data)
+        save_file(call, path, data)
     if agreed and (saved := _memories(call).get(key)).fingerprint == disk.digest(data):
         _memories(call).confirm(saved)
     confirmed = _memories(call).get(key).confirmed
@@ -69,7 +70,7 @@ def forget(key: str) -> ToolResult:
     call = current_call()
     path = _memories(call).path_of(key)
     check_judged(call, path, writing=True)
-    with changes.exclusively():
+    with changes.exclusively(call):
         if not path.is_file():
             raise FileError("not_found", f"There is no memory {key!r}. Find it with SearchMemory.")
         operations.remove(call, [path])
@@ -79,13 +80,14 @@ def forget(key: str) -> ToolResult:
 @with_typed_errors
 def search(query: str = "") -> ToolResult:
     """The memories with most of the query's words, a word in the key counting double."""
+    call = current_call()
     words = set(re.findall(r"[^\W_]+", query.casefold()))
 
     def score(memory: Memory) -> int:
         key, text = memory.key.casefold(), memory.text.casefold()
         return sum(len(word) * (2 * (word in key) + (word in text)) for word in words)
 
-    every = _memories(current_call()).all()
+    every = _memories(call).all()
     found = sorted((each for each in every if score(each) or not words), key=score, reverse=True)
     given = found[:_MOST_FOUND]
     sections = [

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from swarmdesk.call import Call
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.settings import Settings
 from swarmdesk.formats.files import MB
@@ -48,7 +49,9 @@ class Survey:
 def survey(settings: Settings, folders: Sequence[Path]) -> Survey:
     """Look at every entry, without following links."""
     stamps: dict[str, Stamp] = {}
-    waiting, home, total = [str(folder) for folder in folders], str(settings.home), 0
+    waiting = [str(folder) for folder in folders]
+    home = str(settings.home)
+    total = 0
     while waiting and len(stamps) <= MOST_ENTRIES:
         folder = waiting.pop()
         for name, status in _statuses(folder):
@@ -87,7 +90,7 @@ class Mirror:
             return {}
         return index
 
-    def refresh(self, found: Survey, *, in_use: bool) -> tuple[Index, list[str]]:
+    def refresh(self, call: Call, found: Survey, *, in_use: bool) -> tuple[Index, list[str]]:
         """Give the new index, and the paths that are new to it.
 
         While another program has it `in_use`, the copies that are superseded stay.
@@ -103,7 +106,7 @@ class Mirror:
             if known and known[0] == stamp and (known[1] is None) == (path in too_large):
                 index[path] = known
             else:
-                changes.check_not_stopped()
+                changes.check_not_stopped(call)
                 wanted = path not in too_large and not is_forbidden(Path(path))
                 index[path] = (stamp, self._keep(path, stamp) if wanted else None)
                 fresh.append(path)
@@ -124,7 +127,8 @@ class Mirror:
             fingerprint = disk.fingerprint_of(file)
             copy = self.copy_of(path, fingerprint)
             # Renamed into place: an undo copy may be a link to the file that had this name.
-            with open(partial := self.folder / "partial", "wb") as target:
+            partial = self.folder / "partial"
+            with partial.open("wb") as target:
                 shutil.copyfileobj(file, target, MB)
             partial.replace(copy)
         return fingerprint

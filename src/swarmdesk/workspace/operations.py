@@ -46,31 +46,33 @@ def deleting(path: str) -> Intent:
 @with_typed_errors
 def copy(source: str, destination: str) -> ToolResult:
     """Copy a file or a folder. A copy of outside content keeps that mark."""
-    start = judged(source)
     call = current_call()
-    with changes.exclusively():
-        target, entries = _free_target(call, start, destination), _judged_entries(call, start)
+    start = judged(call, source)
+    with changes.exclusively(call):
+        target = _free_target(call, start, destination)
+        entries = _judged_entries(call, start)
         pairs = [(entry, target / entry.relative_to(start)) for entry in entries]
         changes.record(call, [(new, disk.fingerprint(entry)) for entry, new in pairs])
-        origin = Provenance().origin(entry for entry in entries if entry.is_file())
+        origin = Provenance(call).origin(entry for entry in entries if entry.is_file())
         _carry_provenance(call, pairs)
         disk.make_folders(target)
         for entry, new in pairs:
-            changes.check_not_stopped()
+            changes.check_not_stopped(call)
             _copy_entry(entry, new)
-    done = f"Copied {_described(entries)} to {shown(target)}."
+    done = f"Copied {_described(call, entries)} to {shown(call, target)}."
     return typed("text", done, origin if origin == "app" else None, path=str(target))
 
 
 @with_typed_errors
 def move(source: str, destination: str) -> ToolResult:
     """Move or rename a file, a folder or a link."""
-    start = judged(source, writing=True, follow=False)
     call = current_call()
-    with changes.exclusively():
+    start = judged(call, source, writing=True, follow=False)
+    with changes.exclusively(call):
         _check_removable(call, start)
-        target, entries = _free_target(call, start, destination), _judged_entries(call, start)
-        done = f"Moved {_described(entries)} to {shown(target)}."
+        target = _free_target(call, start, destination)
+        entries = _judged_entries(call, start)
+        done = f"Moved {_described(call, entries)} to {shown(call, target)}."
         changes.record_move(call, start, target)
         _carry_provenance(call, [(entry, target / entry.relative_to(start)) for entry in entries])
         disk.make_folders(target)
@@ -83,12 +85,12 @@ def move(source: str, destination: str) -> ToolResult:
 @with_typed_errors
 def delete(path: str, recursive: bool = False) -> ToolResult:
     """Delete a file, a link or a folder, keeping copies for undo."""
-    start = judged(path, writing=True, follow=False)
     call = current_call()
-    with changes.exclusively():
+    start = judged(call, path, writing=True, follow=False)
+    with changes.exclusively(call):
         _check_removable(call, start)
         entries = _judged_entries(call, start)
-        what = _described(entries)
+        what = _described(call, entries)
         if entries[1:] and not recursive:
             raise FileError("not_empty", f"Set recursive to delete the folder {what}.")
         remove(call, entries)
@@ -100,52 +102,58 @@ def remove(call: Call, entries: Sequence[Path]) -> None:
     changes.record(call, [(entry, None) for entry in reversed(entries)])
     for entry in reversed(entries):
         disk.check_unmoved(entry)
-        entry.rmdir() if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+        if entry.is_dir() and not entry.is_symlink():
+            entry.rmdir()
+        else:
+            entry.unlink()
 
 
 def _intent(call: Call, verb: str, source: Path, target: Path | None) -> Intent:
     settings = call.settings
     entries = [source]
     with contextlib.suppress(FileError, OSError):  # The run reports it, after the policy's word.
-        entries = _entries(source)
+        entries = _entries(call, source)
     is_forbidden = paths.forbidden_test(settings)
-    written = [] if verb == "Copy" else list(entries)
-    written += [target / entry.relative_to(source) for entry in entries] if target else []
-    roots = [*([] if verb == "Copy" else [source]), *([target] if target else [])]
-    protected = (path for path in written if paths.runs_by_itself(settings, path))
-    names = [shown(entry) for entry in entries[:_LISTED]]
+    roots, written = [], []
+    if verb != "Copy":
+        roots.append(source)
+        written += entries
+    if target:
+        roots.append(target)
+        written += [target / entry.relative_to(source) for entry in entries]
+    forbidden = islice(filter(is_forbidden, written), _NAMED)
+    protected = islice((path for path in written if paths.runs_by_itself(settings, path)), _NAMED)
+    names = [shown(call, entry) for entry in entries[:_LISTED]]
+    if len(entries) > _LISTED:
+        names.append("…")
+    title = f"{verb} {_described(call, entries)}"
+    if target:
+        title += f" to {shown(call, target)}"
     return Intent(
         reads=[source, *islice(filter(is_forbidden, entries), _NAMED)],
-        writes=list(
-            dict.fromkeys(
-                [*roots, *islice(filter(is_forbidden, written), _NAMED), *islice(protected, _NAMED)]
-            )
-        ),
+        writes=list(dict.fromkeys([*roots, *forbidden, *protected])),
         urls=(),
-        preview=Preview(
-            title=f"{verb} {_described(entries)}" + (f" to {shown(target)}" if target else ""),
-            body="\n".join(names + ["…"] * (len(entries) > _LISTED)) if entries[1:] else "",
-        ),
+        preview=Preview(title=title, body="\n".join(names) if entries[1:] else ""),
         pinned={"entries": _listing_digest(entries)},
     )
 
 
-def _entries(root: Path) -> list[Path]:
+def _entries(call: Call, root: Path) -> list[Path]:
     root.lstat()
     entries = list(islice(disk.tree(root), MOST_ENTRIES + 1))
     if len(entries) > MOST_ENTRIES:
         raise FileError(
             "too_large",
-            f"{shown(root)} holds over {MOST_ENTRIES:,} files, too many to keep for undo. "
+            f"{shown(call, root)} holds over {MOST_ENTRIES:,} files, too many to keep for undo. "
             "Take its parts one at a time.",
         )
     return entries
 
 
 def _judged_entries(call: Call, root: Path) -> list[Path]:
-    entries = _entries(root)
+    entries = _entries(call, root)
     if _listing_digest(entries) != call.intent.pinned.get("entries"):
-        raise FileError("changed", f"{shown(root)} has just changed. Call again.")
+        raise FileError("changed", f"{shown(call, root)} has just changed. Call again.")
     return entries
 
 
@@ -163,9 +171,13 @@ def _free_target(call: Call, source: Path, destination: str) -> Path:
     target = _target(call, source, destination)
     check_judged(call, target, writing=True)
     if target.is_relative_to(source):
-        raise FileError("invalid", f"{shown(source)} cannot go into itself. Give another place.")
+        raise FileError(
+            "invalid", f"{shown(call, source)} cannot go into itself. Give another place."
+        )
     if os.path.lexists(target):
-        raise FileError("exists", f"{shown(target)} exists. Delete it first, or use another name.")
+        raise FileError(
+            "exists", f"{shown(call, target)} exists. Delete it first, or use another name."
+        )
     return target
 
 
@@ -179,7 +191,7 @@ def _check_removable(call: Call, path: Path) -> None:
 
 
 def _carry_provenance(call: Call, pairs: Sequence[tuple[Path, Path]]) -> None:
-    known = Provenance()
+    known = Provenance(call)
     for old, new in pairs:
         if old.is_file() and not old.is_symlink():
             known.note_copy(old, new)
@@ -198,6 +210,6 @@ def _copy_entry(old: Path, new: Path) -> None:
             disk.put(new, file, mode=status.st_mode & 0o777, time_ns=status.st_mtime_ns)
 
 
-def _described(entries: Sequence[Path]) -> str:
+def _described(call: Call, entries: Sequence[Path]) -> str:
     inside = sum(not entry.is_dir() for entry in entries[1:])
-    return shown(entries[0]) + (f" ({counted(inside, 'file')})" if entries[1:] else "")
+    return shown(call, entries[0]) + (f" ({counted(inside, 'file')})" if entries[1:] else "")

@@ -37,9 +37,9 @@ def check_read_whole(call: Call, path: Path) -> None:
         )
 
 
-def save(path: Path, data: bytes, *, keeps_old_text: bool = False) -> None:
+def save(call: Call, path: Path, data: bytes, *, keeps_old_text: bool = False) -> None:
     """Write what an agent composed. The caller holds `changes.exclusively()`."""
-    call, known = current_call(), Provenance()
+    known = Provenance(call)
     outside = call.has_read_outside_content or (keeps_old_text and known.is_outside(path))
     known.note(path, disk.digest(data), len(data), outside=outside)
     if keeps_old_text:
@@ -55,12 +55,17 @@ def save_download(path: Path, data: bytes) -> None:
     Reading it, or a copy of it, then counts as reading outside content in any thread. It replaces
     an earlier download, but no other file that the agent has not read.
     """
-    call = current_call()
+    save_download_at(current_call(), path, data)
+
+
+def save_download_at(call: Call, path: Path, data: bytes) -> None:
+    """`save_download`, for code that has the call."""
     if paths.is_forbidden(call.settings, path):
         raise FileError("forbidden", f"{path} holds Swarmdesk's keys or records. Use another name.")
     try:
-        with changes.exclusively():
-            known, now, mark = Provenance(), disk.fingerprint(path), disk.digest(data)
+        with changes.exclusively(call):
+            known = Provenance(call)
+            now, mark = disk.fingerprint(path), disk.digest(data)
             if now != mark and not known.is_untouched_download(path, now):
                 check_replaceable(call, path, now)
             known.note(path, mark, len(data), outside=True, download=True)
@@ -85,11 +90,11 @@ def save_new_download(call: Call, wanted: Path, data: bytes) -> Path:
     The call declares a path in the same folder in `Intent.writes`. Nothing is ever replaced.
     """
     try:
-        with changes.exclusively():
+        with changes.exclusively(call):
             path = free_name(wanted)
             if paths.is_forbidden(call.settings, path):
                 raise FileError("forbidden", f"{path} is kept for Swarmdesk. Use another folder.")
-            Provenance().note(path, disk.digest(data), len(data), outside=True, download=True)
+            Provenance(call).note(path, disk.digest(data), len(data), outside=True, download=True)
             changes.write(call, path, data)
     except OSError as error:
         raise FileError(

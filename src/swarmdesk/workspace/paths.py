@@ -110,13 +110,10 @@ def forbidden_test(settings: Settings) -> Callable[[Path], bool]:
     # Whoever could change an account's server would be sent its password.
     keys |= {settings.home / "passwords.json", settings.home / "servers.json"}
     # Names are folded because macOS finds `.env` under `.ENV`.
-    key_names = {name.casefold() for key in keys for name in (str(key), os.path.realpath(key))}
+    key_names = {name.casefold() for name in (*map(str, keys), *map(os.path.realpath, keys))}
     home = os.path.join(settings.home, "").casefold()
-    copies = tuple(
-        os.path.join(state, folder, "").casefold()
-        for state in (settings.home, settings.practice_folder)
-        for folder in (COPIES, "backups")
-    )
+    folders = itertools.product((settings.home, settings.practice_folder), (COPIES, "backups"))
+    copies = tuple(os.path.join(state, folder, "").casefold() for state, folder in folders)
 
     def test(path: Path) -> bool:
         folded = str(path).casefold()
@@ -150,7 +147,8 @@ def is_swarmdesk_code(settings: Settings, path: Path) -> bool:
         )
         if workspace_is_apart and path.is_relative_to(settings.workspace):
             continue
-        if folded.is_relative_to(prefix := str(root).casefold()):
+        prefix = str(root).casefold()
+        if folded.is_relative_to(prefix):
             parts = folded.relative_to(prefix).parts
             if root == settings.home or _AGENCY_FOLDERS.intersection(parts):
                 return True

@@ -16,8 +16,9 @@ _BOXES = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
 
 def write_todos(todos: Sequence[Mapping[str, str]]) -> ToolResult:
     """Replace the thread's task list."""
+    call = current_call()
     tasks = [{"content": task["content"], "status": task["status"]} for task in todos]
-    current_call().notes.set(*TODOS, tasks)
+    call.notes.set(*TODOS, tasks)
     listed = todo_lines(tasks) or ["The task list is empty."]
     return ToolResult("\n".join(listed), metadata={"type": "text", "todos": tasks})
 
@@ -28,15 +29,16 @@ def todo_lines(tasks: Sequence[Mapping[str, str]]) -> list[str]:
 
 def proposing(plan: str | None) -> Intent:
     """Describes a call of PlanMode. One with a plan always asks."""
+    call = current_call()
     if not plan or not plan.strip():
         return Intent(urls=())
-    if current_call().mode == "plan":
+    if call.mode == "plan":
         raise ToolError(
             "The user started this run in plan mode, which only they can leave. "
             "Give the plan as your answer."
         )
     # A plan that is put without planning first must bind all the same, if the user says no.
-    current_call().notes.set(MARKS, "planning", True)
+    call.notes.set(MARKS, "planning", True)
     return Intent(
         urls=(),
         insist="The agent asks you to accept its plan before it changes anything.",
@@ -46,8 +48,9 @@ def proposing(plan: str | None) -> Intent:
 
 def plan_mode(plan: str | None) -> ToolResult:
     """Without a plan, begin planning. With one, which the user has accepted by now, end it."""
+    call = current_call()
     planning = not plan or not plan.strip()
-    current_call().notes.set(MARKS, "planning", planning)
+    call.notes.set(MARKS, "planning", planning)
     text = (
         "Planning: only reading is allowed. When ready, call PlanMode with your plan."
         if planning

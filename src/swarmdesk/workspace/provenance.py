@@ -8,7 +8,7 @@ import contextlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from swarmdesk.call import Call, current_call
+from swarmdesk.call import Call
 from swarmdesk.core.effects import Origin
 from swarmdesk.core.errors import ToolError
 from swarmdesk.store.notes import Notes
@@ -25,9 +25,9 @@ def outside_files(call: Call) -> list[Path]:
     return [path for path in known if path.is_file()]
 
 
-def mark_outside(files: Iterable[Path]) -> None:
+def mark_outside(call: Call, files: Iterable[Path]) -> None:
     """Know these files by their place from now on: code that met outside content wrote them."""
-    call, marked = current_call(), {}
+    marked = {}
     memories = MemoryTrust(call.settings, call.journal.store)
     for path in files:
         if memories.covers(path):
@@ -47,8 +47,8 @@ def note_download(notes: Notes, path: Path, content: bytes) -> None:
 class Provenance:
     """What the database knows, for the length of one call."""
 
-    def __init__(self) -> None:
-        call = current_call()
+    def __init__(self, call: Call) -> None:
+        self._call = call
         self._notes = call.shared_notes
         self._memories = MemoryTrust(call.settings, call.journal.store)
 
@@ -78,14 +78,18 @@ class Provenance:
             self._notes.set(_DOWNLOADS, str(path), True)
         if outside and size:
             self._notes.set(OUTSIDE_CONTENTS, fingerprint, size)
-        if self._memories.covers(path):
-            self._memories.hold(path) if outside else self._memories.confirm(path, fingerprint)
+        if not self._memories.covers(path):
+            return
+        if outside:
+            self._memories.hold(path)
+        else:
+            self._memories.confirm(path, fingerprint)
 
     def note_copy(self, source: Path, target: Path) -> None:
         """Say that the file `source` is about to be copied or moved to `target`."""
         outside, download = self.is_outside(source), self.is_download(source)
         if self._memories.covers(target):
-            outside = outside or current_call().has_read_outside_content
+            outside = outside or self._call.has_read_outside_content
         elif not outside:
             return
         mark, size = disk.fingerprint(source) or "", source.lstat().st_size

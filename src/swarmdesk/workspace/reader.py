@@ -46,62 +46,74 @@ def read(
     raw: bool = False,
 ) -> ToolResult:
     """Some lines or pages of a file. What reaches the model is noted as read."""
+    call = current_call()
     window = Window(max(offset or 1, 1), limit or LINES, str(page or "").strip())
-    result, reading = _read(file_path, window, raw)
-    seen.note_readings(current_call(), [reading], len(result.content))
+    result, reading = _read(call, file_path, window, raw)
+    seen.note_readings(call, [reading], len(result.content))
     return result
 
 
-def _read(file_path: str, window: Window, raw: bool = False) -> tuple[ToolResult, seen.Reading]:
-    call, path = current_call(), judged(file_path)
+def _read(
+    call: Call, file_path: str, window: Window, raw: bool = False
+) -> tuple[ToolResult, seen.Reading]:
+    path = judged(call, file_path)
     secret_files.guard(call, [path], named=file_path)
     with disk.open_file(path) as file:
         fingerprint = disk.fingerprint_of(file)
         try:
             if (kind := formats.format_of(path, file, raw=raw)) is None:
-                result = _read_text(current_call(), path, file, window)
+                result = _read_text(call, path, file, window)
             else:
                 window.sees_images = call.host.sees_images
                 window = excerpt(kind, path, file, window, call.stopped)
                 result = _document_result(window)
         except FileError as error:
-            raise FileError(error.error_type, f"Cannot read {shown(path)}. {error}") from error
-    content, passages = _joined(current_call(), window)
+            raise FileError(
+                error.error_type, f"Cannot read {shown(call, path)}. {error}"
+            ) from error
+    content, passages = _joined(call, window)
     metadata = {**result.metadata, "path": str(path), "truncated": window.is_cut}
-    origin = "app" if window.holds_mail else Provenance().origin([path])
+    origin = "app" if window.holds_mail else Provenance(call).origin([path])
     result = replace(result, content=content, metadata=metadata, origin=origin)
     return result, seen.Reading(path, fingerprint, passages)
 
 
 def read_many(file_paths: Sequence[str], limit: int | None = None) -> ToolResult:
     """One file's failure does not cost the others."""
-    sections, files, images, outside = [], [], list[str](), False
-    readings, length = [], 0
+    call = current_call()
+    sections, files, readings = [], [], []
+    images: list[str] = []
+    outside = False
+    length = 0
     for file_path in dict.fromkeys(file_paths):
-        changes.check_not_stopped()
+        changes.check_not_stopped(call)
         try:
-            result, reading = _read(file_path, Window(1, limit or LINES))
+            result, reading = _read(call, file_path, Window(1, limit or LINES))
         except (FileError, OSError) as error:
-            result, reading = error_result(error), None
+            result, reading = error_result(call, error), None
         heading = f"==> {file_path} <==\n"
         if len(images) + len(result.images) > MOST_PICTURES:
             sections.append(f"{heading}Too many images for one call. Read it alone.")
         else:
             sections.append(heading + result.content)
             images += result.images
-            readings += [reading.shifted(length + len(heading))] if reading else []
+            if reading:
+                readings.append(reading.shifted(length + len(heading)))
         length += len(sections[-1]) + len("\n\n")
         files.append({"path": file_path, **result.metadata})
         outside = outside or result.origin == "app"
     result = typed("files", "\n\n".join(sections), "app" if outside else "files", files=files)
-    seen.note_readings(current_call(), readings, len(result.content))
+    seen.note_readings(call, readings, len(result.content))
     return replace(result, images=images, is_error=all(each["type"] == "error" for each in files))
 
 
 def _joined(call: Call, window: Window) -> tuple[str, list[seen.Passage]]:
     """The result's text, and where each line of the file stands in that."""
-    mask, texts, passages = call.settings.masker.text, list[str](), []
-    start, begin = (window.first_part, window.offset), 0
+    mask = call.settings.masker.text
+    texts: list[str] = []
+    passages = []
+    start = (window.first_part, window.offset)
+    begin = 0
     for line in window.lines:
         if isinstance(line, str):
             texts.append(line)
@@ -121,7 +133,7 @@ def _read_text(call: Call, path: Path, file: BinaryIO, window: Window) -> ToolRe
     encoding, size = text.encoding_of(file), size_of(file)
     width = text.LONGEST_PIECE if window.room == 1 else LINE_WIDTH
     last = total = 0
-    notes = [f"[Read as {encoding.codec}.]"] * encoding.is_guess
+    notes = [f"[Read as {encoding.codec}.]"] if encoding.is_guess else []
     for total, line in text.numbered_lines(encoding.open(file), window.offset):
         if total == last:
             continue

@@ -19,13 +19,16 @@ _CANDIDATES = 200
 
 def search_threads(query: str, limit: int = 5) -> ToolResult:
     """The latest turns with all the words, or else those with most of them."""
-    call, given = current_call(), full_text.words_in(query[:1000])
+    call = current_call()
+    given = full_text.words_in(query[:1000])
     words = ([each for each in given if each not in STOP_WORDS] or given)[:MOST_SEARCH_WORDS]
     if not words:
         raise ToolError("The query has no word. Give a few, such as a name and a subject.")
-    store, lines = call.journal.store, []
+    store = call.journal.store
+    lines = []
     ids = [run for _, run in store.runs_with(words, limit + 1, call.thread)]
-    if not ids and (ids := _with_most(call, words, limit)):
+    if not ids:
+        ids = _with_most(call, words, limit)
         lines.append("No turn has all of these words. These have some:")
     found = [run for run in map(store.run, ids[:limit]) if run]
     if not found:
@@ -56,11 +59,11 @@ def _entry(call: Call, run: RunRecord, words: Sequence[str]) -> str:
     when = datetime.fromtimestamp(run.created, call.settings.timezone)
     lines = [f"- {when:%a %Y-%m-%d %H:%M} | thread {run.thread}"]
     lines.append(f"  Asked: {_excerpt(run.text, words)}")
-    actions = [
-        f"{each.name} ({each.status}): {each.summary}; {full_text.plain(each.arguments)}"
-        for each in call.journal.store.run_calls(run.id)
-        if each.is_action
-    ]
+    actions = []
+    for each in call.journal.store.run_calls(run.id):
+        if each.is_action:
+            arguments = full_text.plain(each.arguments)
+            actions.append(f"{each.name} ({each.status}): {each.summary}; {arguments}")
     actions.sort(key=lambda text: not any(word in folded(text) for word in words))
     lines += [f"  {_excerpt(each, words)}" for each in actions[:_MOST_ACTIONS]]
     if run.answer:
@@ -70,7 +73,8 @@ def _entry(call: Call, run: RunRecord, words: Sequence[str]) -> str:
 
 def _excerpt(text: str, words: Sequence[str]) -> str:
     """A text's start, and the stretch of the rest that holds most of the words."""
-    if len(text := squeezed(text)[:20_000]) <= 2 * _EXCERPT:
+    text = squeezed(text)[:20_000]
+    if len(text) <= 2 * _EXCERPT:
         return text
     parts = [text[start : start + _EXCERPT] for start in range(_EXCERPT, len(text), _EXCERPT // 2)]
     best = max(parts, key=lambda part: sum(word in folded(part) for word in words))

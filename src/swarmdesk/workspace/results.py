@@ -27,13 +27,13 @@ def typed(kind: str, content: str, origin: Origin | None = None, **metadata: Any
     return ToolResult(content, metadata={"type": kind, **metadata}, origin=origin)
 
 
-def as_file_error(error: FileError | OSError) -> FileError:
+def as_file_error(call: Call, error: FileError | OSError) -> FileError:
     """The system's error as a sentence with a next step."""
     if isinstance(error, FileError):
         return error
     error_type, advice = _OS_ERRORS.get(error.errno or 0, ("os", "Check the path."))
     name = error.filename2 or error.filename
-    place = f"{shown(Path(str(name)))}: " if name else ""
+    place = f"{shown(call, Path(str(name)))}: " if name else ""
     cause = "It does not exist" if error.errno == errno.ENOENT else error.strerror or error
     return FileError(error_type, f"{place}{cause}. {advice}")
 
@@ -43,24 +43,24 @@ def with_typed_errors[**P](tool: Callable[P, ToolResult]) -> Callable[P, ToolRes
 
     @functools.wraps(tool)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> ToolResult:
+        call = current_call()
         try:
             return tool(*args, **kwargs)
         except (FileError, OSError) as cause:
-            return error_result(cause)
+            return error_result(call, cause)
 
     return guarded
 
 
-def error_result(cause: FileError | OSError) -> ToolResult:
+def error_result(call: Call, cause: FileError | OSError) -> ToolResult:
     """A failure as the file tools report it, with its kind in the metadata."""
-    error = as_file_error(cause)
+    error = as_file_error(call, cause)
     metadata = {"type": "error", "error_type": error.error_type, "message": str(error)}
     return ToolResult(f"Error: {error}", is_error=True, metadata=metadata)
 
 
-def judged(text: str, *, writing: bool = False, follow: bool = True) -> Path:
+def judged(call: Call, text: str, *, writing: bool = False, follow: bool = True) -> Path:
     """Where `text` leads, provided that this is still a place which the policy allowed."""
-    call = current_call()
     path = (paths.resolve if follow else paths.resolve_entry)(call.settings, text)
     check_judged(call, path, writing=writing)
     return path
@@ -72,14 +72,14 @@ def check_judged(call: Call, path: Path, *, writing: bool) -> None:
     if path not in intent.writes and (writing or path not in intent.reads):
         raise FileError(
             "changed",
-            f"This call was not checked for {shown(path)}: a link or folder has changed "
+            f"This call was not checked for {shown(call, path)}: a link or folder has changed "
             "meanwhile, or the tool's describe_call leaves it out. Call again.",
         )
 
 
-def shown(path: Path) -> str:
+def shown(call: Call, path: Path) -> str:
     """A path as results write it."""
-    return paths.display(current_call().settings, path)
+    return paths.display(call.settings, path)
 
 
 def size_in_words(size: int) -> str:

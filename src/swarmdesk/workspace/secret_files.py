@@ -99,7 +99,8 @@ def unmasked(call: Call, path: Path, text: str) -> str:
         values.setdefault(masker.text(value), set()).add(value)
 
     def real(mask: re.Match[str]) -> str:
-        if len(found := values.get(mask.group(), set())) != 1:
+        found = values.get(mask.group(), set())
+        if len(found) != 1:
             raise FileError(
                 "invalid",
                 f"{mask.group()} stands for a secret that is not this file's own, so it cannot be "

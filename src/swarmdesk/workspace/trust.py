@@ -54,7 +54,10 @@ class MemoryTrust:
         if record["held"]:
             return False
         by_hand = not self._notes.get(OUTSIDE_CONTENTS, fingerprint) and self._is_by_hand(path)
-        self.confirm(path, fingerprint) if by_hand else self.hold(path)
+        if by_hand:
+            self.confirm(path, fingerprint)
+        else:
+            self.hold(path)
         return by_hand
 
     def confirm(self, path: Path, fingerprint: str) -> None:

@@ -15,7 +15,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -33,13 +33,17 @@ _UNREADABLE = "unreadable"
 
 def plan(changes: Sequence[Change]) -> list[UndoStep]:
     """The steps that take back `changes`, which are given newest first."""
-    planner = _Planner()
+    call = current_call()
+    planner = _Planner(call)
     for change in changes:
-        planner.add_move(change) if change.kind == recorded.MOVE else planner.add_change(change)
+        if change.kind == recorded.MOVE:
+            planner.add_move(change)
+        else:
+            planner.add_change(change)
     steps = [step for step in planner.steps if step.ids]
     # The many files of one copied or deleted folder make one line of the plan.
     groups = groupby(steps, lambda step: step.call_id if step.apply else id(step))
-    return [_joined(list(group)) for _, group in groups]
+    return [_joined(call, list(group)) for _, group in groups]
 
 
 @dataclass
@@ -59,6 +63,7 @@ class _Step:
 class _Planner:
     """Works back through changes, tracking what each path will hold after the steps so far."""
 
+    call: Call
     steps: list[_Step] = field(default_factory=list)
     _after_steps: dict[Path, str | None] = field(default_factory=dict)
     """What paths will hold once the steps so far are done."""
@@ -67,7 +72,9 @@ class _Planner:
 
     def add_change(self, change: Change) -> None:
         data, path = change.data, Path(change.data["path"])
-        now, later, name = self._at(path), self._latest.get(path), shown(path)
+        now = self._at(path)
+        later = self._latest.get(path)
+        name = shown(self.call, path)
         step = _Step("", path, change.call_id, [change.id])
         if later and later.apply is None:
             later.ids.append(change.id)
@@ -80,19 +87,20 @@ class _Planner:
             self.steps.append(step)
             return
         elif now == data["before"]:  # The change was recorded, but a crash or an error came first.
-            step.description, step.apply = f"{name} is already as it was.", lambda: None
+            step.description = f"{name} is already as it was."
+            step.apply = lambda: None
             self.steps.append(step)
             return
         elif data.get("copy", "") is None:
             step.description = f"{name} cannot be restored: it was too large to keep a copy of."
-        elif "copy" in data and not _copy_of(current_call(), data).is_file():
+        elif "copy" in data and not _copy_of(self.call, data).is_file():
             step.description = f"{name} cannot be restored: its old copy has been pruned."
         else:
             step.expected = later.expected if later else now
             if later:
                 step.ids, later.ids = later.ids + step.ids, []
             step.description = f"{'Restore' if data['before'] else 'Remove'} {name}."
-            step.apply = partial(_restore, path, step.expected, data)
+            step.apply = partial(_restore, self.call, path, step.expected, data)
             if now == disk.FOLDER:
                 self._drop_if_empty([path])
             else:
@@ -104,25 +112,26 @@ class _Planner:
     def add_move(self, change: Change) -> None:
         data = change.data
         source, target = Path(data["source"]), Path(data["target"])
-        step, tree = _Step("", target, change.call_id, [change.id]), self._tree(target)
+        old_name, new_name = shown(self.call, source), shown(self.call, target)
+        step = _Step("", target, change.call_id, [change.id])
+        tree = self._tree(target)
         files = {name: mark for name, mark in tree.items() if mark != disk.FOLDER}
         if not tree and self._at(source) is not None:
-            step.description, step.apply = f"{shown(source)} is already in place.", lambda: None
+            step.description = f"{old_name} is already in place."
+            step.apply = lambda: None
         elif not tree or files != data["files"]:
-            step.description = f"{shown(target)} has been changed since, so it is left alone."
+            step.description = f"{new_name} has been changed since, so it is left alone."
         elif self._at(source) is not None:
-            step.description = f"{shown(target)} is left alone: {shown(source)} is taken again."
+            step.description = f"{new_name} is left alone: {old_name} is taken again."
         else:
-            step.description = f"Move {shown(target)} back to {shown(source)}."
-            step.apply = partial(_move_back, source, target, data)
+            step.description = f"Move {new_name} back to {old_name}."
+            step.apply = partial(_move_back, self.call, source, target, data)
             for name, mark in tree.items():
                 self._after_steps |= {target / name: None, source / name: mark}
             self._drop_if_empty(data["made"])
-        self._latest = {
-            path: latest
-            for path, latest in self._latest.items()
-            if not path.is_relative_to(source) and not path.is_relative_to(target)
-        }
+        for path in list(self._latest):
+            if path.is_relative_to(source) or path.is_relative_to(target):
+                del self._latest[path]
         self.steps.append(step)
 
     def _at(self, path: Path) -> str | None:
@@ -152,28 +161,27 @@ class _Planner:
                     self._after_steps[folder] = None
 
 
-def _joined(steps: list[_Step]) -> UndoStep:
+def _joined(call: Call, steps: list[_Step]) -> UndoStep:
     description = steps[0].description
     if len(steps) > 1:
-        folder = shown(Path(os.path.commonpath([step.path for step in steps])))
+        folder = shown(call, Path(os.path.commonpath([step.path for step in steps])))
         description = f"Take back the changes to {len(steps)} files and folders at {folder}."
 
     def apply() -> None:
-        with recorded.exclusively():
+        with recorded.exclusively(call):
             for step in steps:
                 if step.apply:
                     step.apply()
 
-    ids = [change for step in steps for change in step.ids]
+    ids = list(chain.from_iterable(step.ids for step in steps))
     return UndoStep(description, ids, apply if steps[0].apply else None)
 
 
-def _restore(path: Path, expected: str | None, data: dict[str, Any]) -> None:
+def _restore(call: Call, path: Path, expected: str | None, data: dict[str, Any]) -> None:
     disk.check_unmoved(path)
     before, now = data["before"], disk.fingerprint(path)
     if now not in (expected, before):
-        raise ToolError(f"{shown(path)} has been changed since, so it is left alone.")
-    call = current_call()
+        raise ToolError(f"{shown(call, path)} has been changed since, so it is left alone.")
     if now != before:
         if now == disk.FOLDER:
             _remove_if_empty(call, [path])
@@ -204,13 +212,13 @@ def _put_back(call: Call, path: Path, data: dict[str, Any]) -> None:
         path.symlink_to(data["before"].removeprefix(disk.LINK))
 
 
-def _move_back(source: Path, target: Path, data: dict[str, Any]) -> None:
+def _move_back(call: Call, source: Path, target: Path, data: dict[str, Any]) -> None:
     disk.check_unmoved(target)
     if os.path.lexists(source) or recorded.contents(target) != data["files"]:
-        raise ToolError(f"{shown(target)} has been changed since, so it is left alone.")
+        raise ToolError(f"{shown(call, target)} has been changed since, so it is left alone.")
     disk.make_folders(source)
     shutil.move(target, source)
-    _remove_if_empty(current_call(), data["made"])
+    _remove_if_empty(call, data["made"])
 
 
 def _remove_if_empty(call: Call, folders: Sequence[str | Path]) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from swarmdesk.call import current_call
+from swarmdesk.call import Call
 from swarmdesk.core.errors import ToolError
 from swarmdesk.formats.files import MB, FileError
 from swarmdesk.workspace import changes, disk
@@ -26,13 +26,14 @@ _MOST_ALTERNATIVES = 256
 class Walk:
     """The entries below a folder, less `.git` and what .gitignore files leave out."""
 
-    def __init__(self, root: Path, *, ignore: bool = True) -> None:
+    def __init__(self, call: Call, root: Path, *, ignore: bool = True) -> None:
+        self._call = call
         self.root = str(root)
         self.unreadable: list[str] = []
         self._ignore = ignore
         self._rules: dict[str, _Rules | None] = {}
         rules: _Rules = ()
-        tops = [top for top in current_call().settings.folders if root.is_relative_to(top)]
+        tops = [top for top in call.settings.folders if root.is_relative_to(top)]
         for folder in reversed([root, *root.parents]):
             if folder == root or any(folder.is_relative_to(top) for top in tops):
                 # Whoever names an ignored folder wants to see into it.
@@ -46,9 +47,10 @@ class Walk:
         """In order of name, each folder before its contents. Links are given, but not followed."""
         waiting = self._listed(self.root)
         while waiting:
-            yield (entry := waiting.pop())
+            entry = waiting.pop()
+            yield entry
             if entry.is_dir(follow_symlinks=False) and descend(entry.path):
-                changes.check_not_stopped()
+                changes.check_not_stopped(self._call)
                 try:
                     waiting += self._listed(entry.path)
                 except OSError:
@@ -68,13 +70,12 @@ class Walk:
 
     def _listed(self, folder: str) -> list[os.DirEntry[str]]:
         rules = self._rules_in(folder) or ()
-        entries = sorted(disk.entries(folder), key=lambda entry: entry.name, reverse=True)
-        return [
-            entry
-            for entry in entries
-            if entry.name != ".git"
-            and not _ignores(rules, entry.path + "/" * entry.is_dir(follow_symlinks=False))
-        ]
+        kept = []
+        for entry in disk.entries(folder):
+            path = f"{entry.path}/" if entry.is_dir(follow_symlinks=False) else entry.path
+            if entry.name != ".git" and not _ignores(rules, path):
+                kept.append(entry)
+        return sorted(kept, key=lambda entry: entry.name, reverse=True)
 
     def _rules_in(self, folder: str) -> _Rules | None:
         """None for a folder that is left out."""
@@ -107,8 +108,10 @@ def _for_entry_alone(line: str) -> str:
     line = re.sub(r"(?<!\\) +$", "", line)
     body = line.removeprefix("!").removesuffix("/")
     body = body if "/" in body else f"**/{body}"
-    body += "/*" if body.endswith("/**") else ""
-    return "!" * line.startswith("!") + body + (_AS_FOLDER if line.endswith("/") else _AS_EITHER)
+    if body.endswith("/**"):
+        body += "/*"
+    negation = "!" if line.startswith("!") else ""
+    return negation + body + (_AS_FOLDER if line.endswith("/") else _AS_EITHER)
 
 
 def _ignores(rules: _Rules, path: str) -> bool:
@@ -156,11 +159,13 @@ def _reached(parts: list[re.Pattern[str] | None], names: list[str]) -> set[int]:
 
 
 def _expanded(pattern: str) -> list[str]:
-    done, waiting = list[str](), [pattern]
+    done: list[str] = []
+    waiting = [pattern]
     while waiting:
         if len(done) + len(waiting) > _MOST_ALTERNATIVES:
             raise FileError("invalid", "The pattern has too many {a,b} choices. Simplify it.")
-        if braces := _BRACES.search(text := waiting.pop()):
+        text = waiting.pop()
+        if braces := _BRACES.search(text):
             head, tail = text[: braces.start()], text[braces.end() :]
             waiting += [head + choice + tail for choice in braces.group(1).split(",")]
         else:

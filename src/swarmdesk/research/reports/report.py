@@ -14,7 +14,8 @@ from swarmdesk.research.citations import checker
 from swarmdesk.research.citations.links import scan
 from swarmdesk.research.reports.html import to_html
 from swarmdesk.research.reports.markdown import compose, parser
-from swarmdesk.workspace import disk, files, paths
+from swarmdesk.workspace import disk, paths
+from swarmdesk.workspace.overwrite import save_download_at
 from swarmdesk.workspace.seen import note_seen
 
 _ENDINGS = (".md", ".html", ".docx", ".pdf")
@@ -55,7 +56,7 @@ def save_report(title: str, content: str) -> ToolResult:
     name = paths.display(call.settings, path)
     if replaced := call.intent.pinned["replaces"]:
         note_seen(call, path, replaced)  # That version may go, and no later one.
-    files.save_download(path, data)
+    save_download_at(call, path, data)
     call.notes.set(_SAVED, str(path), disk.digest(data))
 
     entries = checker.summary(checked)
