@@ -1,23 +1,23 @@
 """Ollama's window is 4,096 tokens on most machines, and it drops what does not fit in silence."""
 
 import httpx
-import openai
 
+from swarmdesk.models.over_http import Endpoint
 from swarmdesk.models.spec import ModelSpec
 
 FINGERPRINT = "fp_ollama"
 
 
-async def window_warning(client: openai.AsyncOpenAI, spec: ModelSpec) -> str | None:
+async def window_warning(endpoint: Endpoint, spec: ModelSpec) -> str | None:
     """What to tell the user if the loaded model has less room than we count on.
 
     A request through its OpenAI-style API cannot ask for more.
     """
     url = f"{(spec.base_url or '').removesuffix('/v1')}/api/ps"
     try:
-        running = await client.get(url, cast_to=httpx.Response, options={"timeout": 5})
+        running = await endpoint.http.get(url, headers=endpoint.headers, timeout=5)
         windows = {each["name"]: int(each["context_length"]) for each in running.json()["models"]}
-    except (openai.OpenAIError, ValueError, LookupError, TypeError):
+    except (httpx.HTTPError, ValueError, LookupError, TypeError):
         return None  # An older version, or a proxy in front of it.
     window = windows.get(spec.name) or windows.get(f"{spec.name}:latest")
     if not window or window >= spec.window:

@@ -9,34 +9,64 @@ from typing import Any
 import httpx
 import openai
 
+from swarmdesk.core.network import tls_context
 from swarmdesk.models.dialects import Body
 from swarmdesk.models.faults import ReportedError
 from swarmdesk.models.spec import ModelSpec
 
 
-async def events(
-    client: openai.AsyncOpenAI, spec: ModelSpec, body: Body
-) -> AsyncGenerator[Mapping[str, Any]]:
-    """The events of a streamed reply. One that reports an error raises."""
-    path = "/responses" if spec.api == "responses" else "/chat/completions"
-    # `post` skips the typed methods' walk over the request, which is most of a long turn's time.
-    stream = await client.post(
-        path, body=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
-    )
-    async with stream:
-        if stream.response.headers.get("content-type", "").startswith("application/json"):
-            whole = await stream.response.aread()
-            if not whole.lstrip().startswith(b"data:"):
-                yield {**_checked(json.loads(whole)), "done": True}
-                return
-        async with aclosing(_server_sent_events(stream.response)) as arriving:
-            while True:
-                # Keep-alive comments would hold off the socket's own timeout for ever.
-                async with asyncio.timeout(spec.timeout):
-                    event = await anext(arriving, None)
-                if event is None:
+class Endpoint:
+    """One model's address. OpenAI's client gives the headers, but is slow to build a request."""
+
+    def __init__(self, spec: ModelSpec) -> None:
+        self.http = openai.DefaultAsyncHttpxClient(
+            verify=tls_context(), timeout=httpx.Timeout(spec.timeout, connect=10)
+        )
+        client = openai.AsyncOpenAI(
+            base_url=spec.base_url, api_key=spec.key or "none", http_client=self.http
+        )
+        given = {**client.auth_headers, **client.default_headers}
+        self.headers = {name: value for name, value in given.items() if isinstance(value, str)}
+        route = "responses" if spec.api == "responses" else "chat/completions"
+        self._url = client.base_url.join(route)
+        self._timeout = spec.timeout
+
+    async def events(self, body: Body) -> AsyncGenerator[Mapping[str, Any]]:
+        """The events of a streamed reply. One that reports an error raises."""
+        async with aclosing(await self._post(body)) as response:
+            if not response.is_success:
+                await response.aread()
+                raise _refusal(response)
+            if response.headers.get("content-type", "").startswith("application/json"):
+                whole = await response.aread()
+                if not whole.lstrip().startswith(b"data:"):
+                    yield {**_checked(json.loads(whole)), "done": True}
                     return
-                yield _checked(event)
+            async with aclosing(_server_sent_events(response)) as arriving:
+                while True:
+                    # Keep-alive comments would hold off the socket's own timeout for ever.
+                    async with asyncio.timeout(self._timeout):
+                        event = await anext(arriving, None)
+                    if event is None:
+                        return
+                    yield _checked(event)
+
+    async def _post(self, body: Body) -> httpx.Response:
+        request = self.http.build_request("POST", self._url, json=body, headers=self.headers)
+        try:
+            return await self.http.send(request, stream=True)
+        except OSError as error:  # httpx lets a fault of TLS through as it is.
+            raise httpx.NetworkError(str(error), request=request) from error
+
+
+def _refusal(response: httpx.Response) -> openai.APIStatusError:
+    text = response.text.strip()
+    try:
+        body = json.loads(text)
+    except ValueError:
+        body = text
+    message = text or f"Error code: {response.status_code}"
+    return openai.APIStatusError(message, response=response, body=body)
 
 
 async def _server_sent_events(response: httpx.Response) -> AsyncGenerator[Any]:

@@ -7,18 +7,13 @@ from contextlib import aclosing, suppress
 from dataclasses import replace
 from typing import Any
 
-import httpx
-import openai
-
 from swarmdesk.core.concurrency import in_thread
-from swarmdesk.core.network import tls_context
 from swarmdesk.core.settings import Settings
 from swarmdesk.models import (
     chat_api,
     dialects,
     embedded,
     ollama,
-    over_http,
     remedies,
     responses_api,
     schema_calls,
@@ -27,6 +22,7 @@ from swarmdesk.models import (
 from swarmdesk.models.description import described
 from swarmdesk.models.dialects import Body
 from swarmdesk.models.faults import WIRE_FAULTS, Complaint, complaint_in, explain
+from swarmdesk.models.over_http import Endpoint
 from swarmdesk.models.reply_repair import calls_from_text
 from swarmdesk.models.spec import ModelSpec, assumptions
 from swarmdesk.models.wire import ModelRequest, OnText, PassingModelError, Reply
@@ -46,7 +42,7 @@ class Provider:
         self.spec = spec
         """With what the provider says of the model, once it is `ready`."""
         self._settings = settings
-        self._client: openai.AsyncOpenAI | None = None
+        self._endpoint: Endpoint | None = None
         self._history_remedies: list[remedies.HistoryRemedy] = []
         self._body_remedies: list[remedies.BodyRemedy] = []
         self._readying = asyncio.Lock()
@@ -54,8 +50,8 @@ class Provider:
         self._window_warning: str | None = None
 
     async def close(self) -> None:
-        if self._client is not None:
-            await self._client.close()
+        if self._endpoint is not None:
+            await self._endpoint.http.aclose()
 
     async def ready(self) -> ModelSpec:
         async with self._readying:
@@ -139,9 +135,9 @@ class Provider:
         return reply
 
     def _events(self, body: Body) -> AsyncGenerator[Mapping[str, Any]]:
-        if self._client is None:
+        if self._endpoint is None:
             return through_litellm.chunks(self.spec, self._settings, body)
-        return over_http.events(self._client, self.spec, body)
+        return self._endpoint.events(body)
 
     @property
     def _remedy_count(self) -> int:
@@ -163,9 +159,9 @@ class Provider:
         return True
 
     async def _check_window(self, reply: Reply) -> None:
-        if reply.server == ollama.FINGERPRINT and self._client and not self._window_checked:
+        if reply.server == ollama.FINGERPRINT and self._endpoint and not self._window_checked:
             self._window_checked = True
-            self._window_warning = await ollama.window_warning(self._client, self.spec)
+            self._window_warning = await ollama.window_warning(self._endpoint, self.spec)
 
     async def _describe(self, spec: ModelSpec) -> None:
         """`spec` has the address at which the model is really served."""
@@ -180,13 +176,7 @@ class Provider:
             spec = replace(spec, base_url=url, key=key)
         await self._describe(spec)
         if spec.api != "litellm":
-            self._client = openai.AsyncOpenAI(
-                base_url=spec.base_url,
-                api_key=spec.key or "none",
-                max_retries=0,
-                timeout=httpx.Timeout(spec.timeout, connect=10),
-                http_client=openai.DefaultAsyncHttpxClient(verify=tls_context()),
-            )
+            self._endpoint = Endpoint(spec)
 
 
 def _refused_call(complaint: Complaint, request: ModelRequest) -> Reply:
