@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 
-from swarmdesk.call import current_call
+from swarmdesk.call import Call
 from swarmdesk.core.concurrency import in_thread
 from swarmdesk.core.effects import Preview
 from swarmdesk.core.errors import ToolError, UsageError
@@ -59,10 +59,9 @@ class Consent:
         self._journal = journal
         self._activities = activities
 
-    async def obtain(
-        self, call_id: str, propose: Propose, *, undeclared: bool, typed: bool, wait: bool
-    ) -> Permit:
+    async def obtain(self, call: Call, propose: Propose, *, wait: bool) -> Permit:
         """Return once the call may run. The caller must journal its start before it next awaits."""
+        call_id, typed = call.id, call.typed_by_user
         while True:
             record = self._journal.calls[call_id]
             history = []
@@ -94,10 +93,8 @@ class Consent:
                 if last.status == "pending":
                     await self._wait(last.id, call_id, wait=wait)
                     continue
-            shown = await in_thread(partial(with_sources, current_call(), proposal))
-            approval_id = self._ask(
-                call_id, proposal, shown, verdict, prefix, undeclared=undeclared
-            )
+            shown = await in_thread(partial(with_sources, call, proposal))
+            approval_id = self._ask(call_id, proposal, shown, verdict, prefix)
             await self._wait(approval_id, call_id, wait=wait)
 
     async def _current(
@@ -133,14 +130,7 @@ class Consent:
         )
 
     def _ask(
-        self,
-        call_id: str,
-        proposal: Proposal,
-        shown: Preview,
-        verdict: Verdict,
-        prefix: str,
-        *,
-        undeclared: bool,
+        self, call_id: str, proposal: Proposal, shown: Preview, verdict: Verdict, prefix: str
     ) -> str:
         journal, masker = self._journal, proposal.settings.masker
         record = journal.calls[call_id]
@@ -158,7 +148,7 @@ class Consent:
             reason=masker.text(f"{prefix} {verdict.reason}".strip()),
             preview=masker.data(asdict(shown)),
             rule=rule if rule and masker.text(rule) == rule else None,
-            undeclared=undeclared,
+            undeclared=proposal.is_undeclared,
             concerns=verdict.keys,
             fingerprint=proposal.fingerprint,
             form=masker.data(dict(proposal.intent.form)),

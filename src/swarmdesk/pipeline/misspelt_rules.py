@@ -69,7 +69,10 @@ def judged(
         if _fits(rule.tool, catalogue.tools) or len(names_of(rule.tool)) > 1:
             yield text, None
         elif servers:
-            if names := [tool.name for each in servers for tool in each.known_tools() or ()]:
+            names = []
+            for server in servers:
+                names += [tool.name for tool in server.known_tools() or ()]
+            if names:
                 yield text, _slip(rule, names)
         elif gateway and (action := _APP_ACTION.fullmatch(rule.tool)):
             with contextlib.suppress(ToolError):  # It is looked at again with the next call.
@@ -94,7 +97,7 @@ def _slip_in_app(rule: Rule, toolkit: str, gateway: Gateway) -> Slip | None:
 def _slip(rule: Rule, names: Sequence[str]) -> Slip | None:
     if _fits(rule.tool, names):
         return None
-    vocabulary = {word for name in names for word in name.split("_")}
+    vocabulary = set("_".join(names).split("_"))
     respelt = _WORD.sub(lambda word: _nearest(word[0], vocabulary, 0.75) or word[0], rule.tool)
     return Slip(rule, respelt if _fits(respelt, names) else _nearest(rule.tool, names, 0.9))
 

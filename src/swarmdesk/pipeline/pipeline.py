@@ -8,30 +8,29 @@ import asyncio
 import contextlib
 import json
 import math
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 from sqlalchemy import Connection
 
 from swarmdesk.call import Call, Resources, active_call
 from swarmdesk.catalogue.catalogue import Catalogue, active_catalogue
 from swarmdesk.core import failures
-from swarmdesk.core.effects import Intent, Origin
+from swarmdesk.core.effects import Intent
 from swarmdesk.core.errors import StoreError, SwarmdeskError, ToolError
 from swarmdesk.core.results import EDITED, ToolResult, to_json, to_result
 from swarmdesk.core.settings import Settings
-from swarmdesk.core.side_loop import on_run_loop
 from swarmdesk.core.text import one_line
 from swarmdesk.pipeline import execution, misspelt_rules
 from swarmdesk.pipeline.approvals import Consent, DeniedError, Permit, QueuedError
+from swarmdesk.pipeline.call_request import CallRequest
 from swarmdesk.pipeline.call_tree import Activities
 from swarmdesk.pipeline.context_values import ContextValues
 from swarmdesk.pipeline.execution import import_tool_modules
+from swarmdesk.pipeline.host import CallHost
 from swarmdesk.pipeline.outcomes import UNKNOWN, announce_outcome, record_call, record_outcome
-from swarmdesk.pipeline.questions import Questioner
 from swarmdesk.policy.policy import Policy, repeat_of_the_day
 from swarmdesk.policy.proposal import Proposal
 from swarmdesk.store.journal import Journal
@@ -41,39 +40,6 @@ from swarmdesk.tools.json_in_text import decoded
 from swarmdesk.tools.spec import Arguments, ToolSpec
 
 FORWARDER = "ExecuteTool"
-
-
-class Caller(Protocol):
-    """The agent that makes a call."""
-
-    @property
-    def agent(self) -> str: ...
-    @property
-    def catalogue(self) -> Catalogue: ...
-    @property
-    def sees_images(self) -> bool: ...
-    @property
-    def depth(self) -> int: ...
-    async def ask_copies(self, call_id: str, messages: Sequence[str]) -> list[ToolResult]: ...
-
-
-@dataclass(frozen=True, kw_only=True)
-class CallRequest:
-    """A call as it enters the pipeline."""
-
-    call_id: str
-    name: str
-    arguments: str | Mapping[str, Any]
-    caller: Caller
-    activity: str
-    """The activity that waits for this call."""
-    parent: str | None = None
-    tool: ToolSpec | None = None
-    """Given for a tool that is not in the catalogue, such as a delegation."""
-    framework_context: Any = None
-    typed_by_user: bool = False
-    wait: bool = True
-    """False queues a call that needs approval, instead of waiting for it."""
 
 
 class Pipeline:
@@ -114,7 +80,7 @@ class Pipeline:
             return result
 
     async def _attempt(self, request: CallRequest) -> ToolResult:
-        host = _Host(self, request)
+        host = CallHost(self, request)
         call = Call(
             id=request.call_id,
             agent=request.caller.agent,
@@ -139,7 +105,8 @@ class Pipeline:
             tool, fields = await self._resolve(request, call)
             if tool.origin not in ("files", "web"):
                 await misspelt_rules.correct(call, request.caller.catalogue, self.policy)
-            permit = await self._permit(request, tool, call)
+            propose = partial(self.propose, request.caller.catalogue, tool, call)
+            permit = await self.consent.obtain(call, propose, wait=request.wait)
             outcome, result = _outcome_of(await self._execute(tool, permit, call), permit)
             result = replace(result, origin=result.origin or tool.origin or host.origin)
             if fields and not result.is_error:
@@ -230,15 +197,6 @@ class Pipeline:
             is_undeclared=effect is None,
         )
 
-    async def _permit(self, request: CallRequest, tool: ToolSpec, call: Call) -> Permit:
-        return await self.consent.obtain(
-            call.id,
-            partial(self.propose, request.caller.catalogue, tool, call),
-            undeclared=self.policy.effect_of(tool.name, tool.effect) is None,
-            typed=request.typed_by_user,
-            wait=request.wait,
-        )
-
     async def _execute(self, tool: ToolSpec, permit: Permit, call: Call) -> object:
         proposal, before = permit.proposal, self.journal.calls[call.id]
         call.intent, call.revised = proposal.intent, proposal.revised
@@ -304,7 +262,7 @@ class Pipeline:
         content = outer.content or ""
         for call_id in queued:
             inner = self.journal.calls[call_id]
-            await self.call(_inner(request, call_id, inner.name, inner.arguments, wait=True))
+            await self.call(request.inner(call_id, inner.name, inner.arguments, wait=True))
             inner = self.journal.calls[call_id]
             content += (
                 f"\n\nThe queued {inner.name} has since ended ({inner.status}): {inner.content}"
@@ -312,58 +270,6 @@ class Pipeline:
         with self.journal.transaction():
             outer = self.journal.put_call(replace(outer, content=content, details=details))
             announce_outcome(self.journal, outer)
-
-
-@dataclass
-class _Host:
-    """What one call may ask of its run: other tools, copies of its agent, and the user."""
-
-    pipeline: Pipeline
-    request: CallRequest
-    origin: Origin | None = None
-    """What the inner calls have read, which the outer call's result may now hold."""
-    queued: list[str] = field(default_factory=list)
-    made: int = 0
-    loop: asyncio.AbstractEventLoop = field(default_factory=asyncio.get_running_loop)
-
-    def __post_init__(self) -> None:
-        pipeline, request = self.pipeline, self.request
-        masker = pipeline.settings.masker
-        self._questioner = Questioner(
-            pipeline.journal, pipeline.activities, masker, request.call_id, request.wait
-        )
-
-    @property
-    def context(self) -> dict[str, Any]:
-        return self.pipeline.context.values
-
-    def ask_user(self, text: str, choices: Sequence[str], *, free: bool) -> Future[str]:
-        asking = self._questioner.ask(text, choices, free=free)
-        return asyncio.run_coroutine_threadsafe(asking, self.loop)
-
-    @property
-    def sees_images(self) -> bool:
-        return self.request.caller.sees_images
-
-    @property
-    def depth(self) -> int:
-        return self.request.caller.depth
-
-    @on_run_loop
-    async def call_tool(self, name: str, arguments: Mapping[str, Any]) -> ToolResult:
-        self.made += 1
-        call_id = f"{self.request.call_id}.{self.made}"
-        inner = _inner(self.request, call_id, name, arguments, wait=self.pipeline.attended)
-        result = await self.pipeline.call(inner)
-        if not self.pipeline.journal.calls[call_id].has_ended:
-            self.queued.append(call_id)
-        if result.origin in ("web", "app"):
-            self.origin = "app"  # Not "web": a script's output must not vouch for URLs.
-        return result
-
-    @on_run_loop
-    async def ask_copies(self, messages: Sequence[str]) -> list[ToolResult]:
-        return await self.request.caller.ask_copies(self.request.call_id, messages)
 
 
 def _outcome_of(returned: object, permit: Permit) -> tuple[Outcome, ToolResult]:
@@ -374,23 +280,6 @@ def _outcome_of(returned: object, permit: Permit) -> tuple[Outcome, ToolResult]:
     if is_send and isinstance(returned, str) and failures.says_outcome_unknown(returned):
         return "unknown", replace(result, content=f"{returned}\n{UNKNOWN}")
     return "failed", result
-
-
-def _inner(
-    outer: CallRequest, call_id: str, name: str, arguments: Mapping[str, Any], *, wait: bool
-) -> CallRequest:
-    return CallRequest(
-        call_id=call_id,
-        name=name,
-        arguments=arguments,
-        caller=outer.caller,
-        activity=outer.call_id,
-        parent=outer.call_id,
-        framework_context=outer.framework_context,
-        # The user typed the script, but not the calls that it works out.
-        typed_by_user=False,
-        wait=wait,
-    )
 
 
 def _as_object(arguments: object) -> Arguments:

@@ -83,8 +83,11 @@ def look_alike(address: str, known: Iterable[str]) -> str | None:
 
 
 def _addresses_in(text: str) -> set[str]:
-    words = (word for word in text.casefold().split() if "@" in word)
-    return {each.lstrip("'") for word in words for each in _ADDRESS.findall(word[:1000])}
+    found: set[str] = set()
+    for word in text.casefold().split():
+        if "@" in word:
+            found.update(each.lstrip("'") for each in _ADDRESS.findall(word[:1000]))
+    return found
 
 
 def _in_sent_mail(call: Call, strangers: set[str]) -> set[str]:
@@ -95,7 +98,7 @@ def _in_sent_mail(call: Call, strangers: set[str]) -> set[str]:
         for account in accounts.connected(call, "mail"):
             page = accounts.service(call, "mail", account).search(query, limit, headers=True)
             for mail in page.mails:
-                found.update(each.casefold() for n in ("to", "cc") for each in mail.addresses(n))
+                found.update(map(str.casefold, [*mail.addresses("to"), *mail.addresses("cc")]))
 
     for address in sorted(strangers)[:_MOST_LOOKED_UP]:
         search(f'in:sent to:"{address}"', 3)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -51,8 +52,8 @@ class Proposal:
 
     @cached_property
     def destinations(self) -> list[str]:
-        everyone = (person for people in self.recipients.values() for person in people)
-        return sorted({name.casefold().lstrip("#") for person in everyone for name in person})
+        everyone = chain.from_iterable(self.recipients.values())
+        return sorted({name.casefold().lstrip("#") for name in chain.from_iterable(everyone)})
 
     @property
     def app(self) -> str:
@@ -64,11 +65,11 @@ class Proposal:
             return self.intent.urls
         # An edit's other arguments are what it stores, such as a draft that holds only a link.
         anywhere = self.effect != "edit"
-        return [
-            text.strip()
-            for name, text in _texts("", self.arguments)
-            if (anywhere and _BARE_URL.match(text)) or (_URL_FIELD.search(name) and text.strip())
-        ]
+        urls = []
+        for name, text in _texts("", self.arguments):
+            if (anywhere and _BARE_URL.match(text)) or (_URL_FIELD.search(name) and text.strip()):
+                urls.append(text.strip())
+        return urls
 
     @cached_property
     def search_words(self) -> str:
@@ -106,7 +107,7 @@ class Proposal:
     @cached_property
     def summary(self) -> str:
         """A few words for the list of actions."""
-        people = [person[0] for people in self.recipients.values() for person in people]
+        people = [person[0] for person in chain.from_iterable(self.recipients.values())]
         files = [paths.display(self.settings, path) for path in self.intent.writes]
         first = [text for _, text in _texts("", self.arguments)][:2]
         shown = self.intent.preview.fields if self.intent.preview else {}

@@ -24,6 +24,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import chain, product
 from urllib.parse import unquote, urlsplit
 
 from swarmdesk.apps.aliases import argument_names, names_of
@@ -82,7 +83,9 @@ class Rule:
             return False
         for argument, patterns in self.patterns.items():
             texts = [text.casefold() for text in _texts_to_deny(call, argument)]
-            if not any(fnmatchcase(text, each.casefold()) for text in texts for each in patterns):
+            if not any(
+                fnmatchcase(text, each.casefold()) for text, each in product(texts, patterns)
+            ):
                 return False
         return True
 
@@ -93,7 +96,7 @@ class Rule:
         return call.recipients.keys() <= limits if call.recipients else bool(limits)
 
     def names_host(self, url: str) -> bool:
-        patterns = (pattern for each in self.patterns.values() for pattern in each)
+        patterns = chain.from_iterable(self.patterns.values())
         return any(_host_matches(pattern, url) for pattern in patterns)
 
     def _names_recipients(self, call: Proposal) -> bool:
@@ -137,7 +140,7 @@ def refuse_unknown_agent(rule: Rule, agents: Collection[str], tools: Iterable[To
 
 def refuse_unknown_arguments(rule: Rule, tools: Sequence[ToolSpec]) -> None:
     """Refuse an argument that none of `tools`, which are all that the rule names, could match."""
-    known = {name for tool in tools for name in tool.parameters.get("properties", {})}
+    known = _arguments_of(tools)
     for name in rule.patterns:
         if argument_names(name) & known or name in _FACTS or is_recipient_field(name):
             continue
@@ -162,11 +165,13 @@ def refuse_misspelt(rule: Rule, tools: Mapping[str, ToolSpec]) -> None:
 
 def narrowest_rule(call: Proposal) -> str | None:
     """The rule that "allow always" saves, or None if nothing narrow would cover the call."""
-    conditions: list[tuple[str, str]]
+    conditions: list[tuple[str, str]] = []
     if call.recipients:
-        conditions = [(name, one[0]) for name, people in call.recipients.items() for one in people]
+        for name, people in call.recipients.items():
+            conditions += [(name, person[0]) for person in people]
     elif call.effect in ("read", "edit") and call.urls:
-        conditions = [("host", host) for host in sorted({host_of(url) for url in call.urls})]
+        hosts = sorted(set(map(host_of, call.urls)))
+        conditions = [("host", host) for host in hosts]
     else:
         short = []
         for name in call.arguments:
@@ -191,9 +196,16 @@ def _may_add_facts(tool: ToolSpec) -> bool:
     return tool.describe is not None and not ours
 
 
+def _arguments_of(tools: Iterable[ToolSpec]) -> set[str]:
+    names: set[str] = set()
+    for tool in tools:
+        names.update(tool.parameters.get("properties", {}))
+    return names
+
+
 def _refuse_in_pattern(rule: Rule, tools: Mapping[str, ToolSpec]) -> None:
     """A pattern may also name apps' actions, whose arguments are not known yet."""
-    known = {name for tool in tools.values() for name in tool.parameters.get("properties", {})}
+    known = _arguments_of(tools.values())
     for name in rule.patterns.keys() - known - set(_FACTS):
         if name in _WHO_CALLS or difflib.get_close_matches(name, ["agent"], 1, 0.8):
             raise UsageError(
@@ -226,7 +238,7 @@ def _texts_to_deny(call: Proposal, argument: str) -> Iterable[str]:
     if argument == "host":
         yield from (_site_and_path(url)[0] for url in call.urls)
     for name in names:
-        for text in (text for value in call.values(name) for text in value):
+        for text in chain.from_iterable(call.values(name)):
             yield text
             if any(url.endswith(text.strip()) for url in call.urls):
                 place = "".join(_site_and_path(text))

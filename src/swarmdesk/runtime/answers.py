@@ -1,6 +1,7 @@
 """Checking an agent's answer before anyone relies on it."""
 
 import json
+from itertools import chain
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +28,7 @@ def objection(text: str, journal: Journal) -> str | None:
         each for each in _citations(text, journal) if each.fault and each.link.label is not None
     ]
     in_files = _in_files(journal)
-    if not wrong and not any(each.fault for found in in_files.values() for each in found):
+    if not wrong and not any(each.fault for each in chain(*in_files.values())):
         return None
     from swarmdesk.research.citations.checker import faults
 
@@ -40,7 +41,7 @@ def for_reader(text: str, journal: Journal) -> tuple[str, list[dict[str, Any]]]:
     # A run without steps is `tool run`, whose text is a tool's result and no model's answer.
     found = _citations(text, journal) if journal.steps else []
     in_files = _in_files(journal) if journal.steps else {}
-    everything = [*found, *(each for cited in in_files.values() for each in cited)]
+    everything = list(chain(found, *in_files.values()))
     if not everything:
         return text, []
     from swarmdesk.research.citations.checker import marked, summary
@@ -64,11 +65,11 @@ def _in_files(journal: Journal) -> dict[str, list["Citation"]]:
 def _faults_by_file(in_files: dict[str, list["Citation"]], heading: str) -> list[str]:
     from swarmdesk.research.citations.checker import faults
 
-    return [
-        f"{heading.format(PurePath(path).name)}\n{lines}"
-        for path, found in in_files.items()
-        if (lines := faults(found))
-    ]
+    sections = []
+    for path, found in in_files.items():
+        if lines := faults(found):
+            sections.append(f"{heading.format(PurePath(path).name)}\n{lines}")
+    return sections
 
 
 def _citations(text: str, journal: Journal) -> list["Citation"]:

@@ -12,7 +12,8 @@ from functools import partial
 
 from swarmdesk.call import current_call
 from swarmdesk.core.results import ToolResult
-from swarmdesk.pipeline.pipeline import CallRequest, Pipeline
+from swarmdesk.pipeline.call_request import CallRequest
+from swarmdesk.pipeline.pipeline import Pipeline
 from swarmdesk.store.records import Item
 from swarmdesk.tools import schemas
 from swarmdesk.tools.spec import Arguments, ToolSpec

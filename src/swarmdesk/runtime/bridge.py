@@ -87,15 +87,16 @@ class JournalledModel(Model):
             Step(system_instructions or "", given, model_settings, output_schema, handoffs, tools)
         )
         names = {tool.name for tool in tools} | {handoff.tool_name for handoff in handoffs}
-        output: list[ResponseOutputItem] = [
-            ResponseFunctionToolCall(
-                type="function_call",
-                call_id=call["call_id"],
-                name=call["name"] if call["name"] in names else UNLISTED,
-                arguments=call["arguments"],
+        output: list[ResponseOutputItem] = []
+        for call in calls_in(items):
+            output.append(
+                ResponseFunctionToolCall(
+                    type="function_call",
+                    call_id=call["call_id"],
+                    name=call["name"] if call["name"] in names else UNLISTED,
+                    arguments=call["arguments"],
+                )
             )
-            for call in calls_in(items)
-        ]
         if not output:
             text = ResponseOutputText(type="output_text", text=text_of(items), annotations=[])
             output.append(

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 from swarmdesk.catalogue.catalogue import Catalogue
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.results import ToolResult
+from swarmdesk.pipeline.call_request import CallRequest
 from swarmdesk.pipeline.call_tree import ROOT
-from swarmdesk.pipeline.pipeline import CallRequest, Pipeline
+from swarmdesk.pipeline.pipeline import Pipeline
 from swarmdesk.runtime.options import RunOptions
 
 if TYPE_CHECKING:

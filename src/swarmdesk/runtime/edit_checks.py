@@ -4,7 +4,7 @@ import asyncio
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-from swarmdesk.call import current_call
+from swarmdesk.call import Call, active_call
 from swarmdesk.catalogue.catalogue import Catalogue, active_catalogue
 from swarmdesk.core.addresses import addresses, is_recipient_field
 from swarmdesk.core.errors import FieldError, StoreError, UsageError
@@ -50,14 +50,14 @@ def _check_addresses(approval: Approval, name: str, value: object) -> None:
 
 
 def _fault(pipeline: Pipeline, catalogue: Catalogue, approval: Approval, edit: Edit) -> str | None:
-    async def attempt() -> str | None:
+    async def attempt(call: Call) -> str | None:
         active_catalogue.set(catalogue)
         try:
             tool = await catalogue.resolve(approval.name)
         except Exception:
             return None  # Such as a delegation, which only its run knows. That checks it again.
         try:
-            proposal = await pipeline.propose(catalogue, tool, current_call(), edit)
+            proposal = await pipeline.propose(catalogue, tool, call, edit)
         except StoreError:
             raise
         except Exception as error:
@@ -71,4 +71,4 @@ def _fault(pipeline: Pipeline, catalogue: Catalogue, approval: Approval, edit: E
         lone_call(pipeline.settings, pipeline.journal, approval.call_id, approval.agent) as context,
         ThreadPoolExecutor(1) as pool,
     ):
-        return pool.submit(context.run, asyncio.run, attempt()).result()
+        return pool.submit(context.run, asyncio.run, attempt(context[active_call])).result()

@@ -25,18 +25,21 @@ def actions_of(journal: Journal) -> list[dict[str, Any]]:
 
 def actions_among(calls: Iterable[CallRecord]) -> list[dict[str, Any]]:
     """The calls that were not reads, as `run_finished` lists them."""
-    return [
-        {
+    actions = []
+    for call in calls:
+        if not (call.is_action and (call.has_ended or call.status == "started")):
+            continue
+        action: dict[str, Any] = {
             "name": call.name,
             "outcome": call.status if call.has_ended else "unknown",
             "call_id": call.call_id,
             "agent": call.agent,
             "summary": call.summary or "",
-            **({WITHDRAWN: True} if call.outcome == WITHDRAWN else {}),
         }
-        for call in calls
-        if call.is_action and (call.has_ended or call.status == "started")
-    ]
+        if call.outcome == WITHDRAWN:
+            action[WITHDRAWN] = True
+        actions.append(action)
+    return actions
 
 
 def ids_by_kind(pending: Sequence[Request]) -> dict[str, Any]:

@@ -91,16 +91,13 @@ class Invocation:
 
     def take_input(self, agent: str, items: Sequence[Item]) -> None:
         """Journal what the framework has added since the last step: messages and handoffs."""
+        messages: Counter[str] = Counter()
         for item in items:
             if item.get("type") == "function_call_output" and item["call_id"] in self.calls:
                 self._record_handoff(item)
-        messages = Counter(
-            well_formed(
-                json.dumps({"role": item["role"], "content": item["content"]}, ensure_ascii=False)
-            )
-            for item in items
-            if item.get("role") in ("user", "system", "developer")
-        )
+            elif item.get("role") in ("user", "system", "developer"):
+                message = {"role": item["role"], "content": item["content"]}
+                messages[well_formed(json.dumps(message, ensure_ascii=False))] += 1
         fresh = [json.loads(text) for text in (messages - self._seen).elements()]
         self._seen |= messages
         if fresh and self._journalled("input") is None:
@@ -193,9 +190,8 @@ class Invocation:
             reply.items.append(function_call(new_call_id(), COLLECT, "{}"))
         elif speaker.schema:
             for item in reply.items:
-                if item.get("role") == "assistant" and (
-                    inner := _FENCED.fullmatch(item["content"])
-                ):
+                inner = item.get("role") == "assistant" and _FENCED.fullmatch(item["content"])
+                if inner:
                     item["content"] = inner[1]
 
     def _objection(self, answer: str, speaker: Speaker) -> str | None:

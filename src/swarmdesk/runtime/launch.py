@@ -75,7 +75,7 @@ class Launch:
         is_listed = self._options.tool is None or self._options.principal.kind == "model"
         self._store.create_thread(thread, title_of(text), listed=is_listed)
         # A mask in a folder or a deny rule would change what the run means once it is carried on.
-        options = asdict(self._options)
+        options = asdict(replace(self._options, agent=self._options.agent or self._member.id))
         for name in ("overrides", "arguments", "context", "own_words"):
             options[name] = self.settings.masker.data(options[name])
         record = RunRecord(

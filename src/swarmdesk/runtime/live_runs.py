@@ -71,11 +71,7 @@ class LiveRuns:
             if not running:
                 raise
             held_to = thread_modes.current(self._store, thread)
-            given = dict(running.options)
-            if options.agent and not given.get("agent"):  # It went to the entry agent, unnamed.
-                steps = (each for each in self._store.steps(thread) if each.run == running.id)
-                given["agent"] = next((each.agent for each in steps), None)
-            if not joining.may_join(options, RunOptions(**given), held_to):
+            if not joining.may_join(options, RunOptions(**running.options), held_to):
                 raise
         masked = self._settings().masker.text(text)
         return joining.Joiner(

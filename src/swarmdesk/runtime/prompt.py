@@ -57,11 +57,10 @@ def opening_request(blueprint: Blueprint, settings: Settings) -> ModelRequest:
     """What the entry agent is given, as far as that is known outside a run."""
     member = blueprint.member(None)
     tools = list(member.catalogue.offered)
-    recipients = {
-        recipient: blueprint.members[recipient].template
-        for sender, recipient, kind in blueprint.flows
-        if sender == member.id and issubclass(kind, SendMessage)
-    }
+    recipients = {}
+    for sender, recipient, kind in blueprint.flows:
+        if sender == member.id and issubclass(kind, SendMessage):
+            recipients[recipient] = blueprint.members[recipient].template
     if recipients:
         tools.append(delegation_spec(SendMessage(member.template, recipients), _never_run))
     return ModelRequest(

@@ -90,11 +90,11 @@ def _activity(invocation: Invocation) -> str:
 
 
 def _request(agent: Agent[Any], step: Step) -> ModelRequest:
-    tools = [
-        {"name": tool.name, "description": tool.description, "parameters": tool.params_json_schema}
-        for tool in step.tools
-        if isinstance(tool, FunctionTool)
-    ]
+    tools = []
+    for tool in step.tools:
+        if isinstance(tool, FunctionTool):
+            schema = tool.params_json_schema
+            tools.append({"name": tool.name, "description": tool.description, "parameters": schema})
     return ModelRequest(
         instructions=step.instructions,
         items=list(filter(None, map(_plain, step.items))),

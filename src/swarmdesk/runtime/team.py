@@ -30,8 +30,9 @@ from swarmdesk.models.compaction import Conversation
 from swarmdesk.models.spec import ModelSpec
 from swarmdesk.models.transcript import Result
 from swarmdesk.models.wire import ModelRequest, calls_in
+from swarmdesk.pipeline.call_request import CallRequest
 from swarmdesk.pipeline.call_tree import ROOT
-from swarmdesk.pipeline.pipeline import CallRequest, Pipeline
+from swarmdesk.pipeline.pipeline import Pipeline
 from swarmdesk.runtime import answers
 from swarmdesk.runtime.background import COLLECT, is_background
 from swarmdesk.runtime.bridge import UNLISTED, ChosenSchema, JournalledModel, PipelinedAgent, Step

@@ -64,14 +64,10 @@ def undo(
             ]
             with lone_call(settings, journal, _LOGGED_AS) as context:
                 steps = context.run(_plan, own, calls)
-                planned = [
-                    UndoItem(
-                        settings.masker.text(s.description),
-                        "planned" if s.apply else "left",
-                        run.id,
-                    )
-                    for s in steps
-                ]
+                planned = []
+                for step in steps:
+                    text = settings.masker.text(step.description)
+                    planned.append(UndoItem(text, "planned" if step.apply else "left", run.id))
                 planned = _named(journal, planned)
                 if not any(step.apply for step in steps):
                     plan += planned
@@ -129,11 +125,10 @@ def _plan(changes: list[Change], calls: Sequence[CallRecord]) -> list[UndoStep]:
     for name, group in groupby(remaining, undoer):
         steps += importlib.import_module(UNDOERS[name]).plan(list(group))
     covered = {change.call_id for change in changes}
-    return steps + [
-        UndoStep(f"{call.name} ({call.summary}) cannot be taken back.")
-        for call in calls
-        if _took_effect(call) and call.call_id not in covered
-    ]
+    for call in calls:
+        if _took_effect(call) and call.call_id not in covered:
+            steps.append(UndoStep(f"{call.name} ({call.summary}) cannot be taken back."))
+    return steps
 
 
 def _apply(step: UndoStep, journal: Journal, settings: Settings) -> UndoItem:

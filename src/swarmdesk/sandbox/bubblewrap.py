@@ -49,7 +49,8 @@ class Bubblewrap:
             words += ["--symlink", os.readlink(name)] if is_link else ["--ro-bind-try", name]
             words.append(name)
         sealed = _scaffolding(program)
-        words += [word for folder in sealed for word in ("--tmpfs", folder)]
+        for folder in sealed:
+            words += ["--tmpfs", folder]
         descriptors: list[int] = []
         _allow_open_files(len(program.mounts))
         try:
@@ -70,7 +71,8 @@ class Bubblewrap:
             for descriptor in descriptors:
                 os.close(descriptor)
             raise
-        words += [word for folder in (*sealed, "/") for word in ("--remount-ro", folder)]
+        for folder in (*sealed, "/"):
+            words += ["--remount-ro", folder]
         words += [
             "--chdir",
             str(program.folder),

@@ -43,7 +43,9 @@ def system_mounts(settings: Settings, backend: Backend, *, network: bool) -> lis
         Path(each) for each in _SYSTEM if each == "/usr" or not Path.home().is_relative_to(each)
     ]
     places += _etc()
-    extra = [prefix / part for prefix in _python_prefixes() for part in _PARTS_OF_A_PREFIX]
+    extra = []
+    for prefix in _python_prefixes():
+        extra += [prefix / part for part in _PARTS_OF_A_PREFIX]
     if network:
         extra += map(Path, _given(settings, _CERTIFICATES).values())
     for place in extra:
@@ -51,11 +53,9 @@ def system_mounts(settings: Settings, backend: Backend, *, network: bool) -> lis
         if place.is_absolute() and not any(map(place.is_relative_to, covered)):
             places.append(place)
     # A kit has its workspace elsewhere, and still needs an interpreter that lies in it.
-    places += [
-        place
-        for place in extra
-        if place == place.resolve() and any(map(place.is_relative_to, settings.folders))
-    ]
+    for place in extra:
+        if place == place.resolve() and any(map(place.is_relative_to, settings.folders)):
+            places.append(place)
     return mounts + [Mount(place.resolve(), place, "read") for place in places if place.exists()]
 
 
@@ -97,7 +97,10 @@ def _given(settings: Settings, names: tuple[str, ...]) -> dict[str, str]:
 
 @cache
 def _etc() -> list[Path]:
-    return [path for pattern in _ETC.split() for path in sorted(Path("/etc").glob(pattern))]
+    found = []
+    for pattern in _ETC.split():
+        found += sorted(Path("/etc").glob(pattern))
+    return found
 
 
 def _python_prefixes() -> Iterator[Path]:

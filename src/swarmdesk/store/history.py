@@ -77,7 +77,10 @@ class History:
         """Everyone whom the latest sends reached."""
         sent = select(calls.c.destinations).where(calls.c.fingerprint.is_not(None))
         latest = sent.where(calls.c.status == "done").order_by(calls.c.id.desc()).limit(limit)
-        return {each for row in self._rows(latest) for each in row.destinations or ()}
+        reached: set[str] = set()
+        for row in self._rows(latest):
+            reached.update(row.destinations or ())
+        return reached
 
     def last_answer(self, run: str) -> RunRecord | None:
         """The latest finished run before this one, of the same routine."""
@@ -302,12 +305,13 @@ class History:
             .order_by(threads.c.updated.desc())
             .limit(limit)
         )
-        return [
-            from_row(ThreadRecord, row, status="interrupted")
-            if row.status == "running" and not is_held(row)
-            else from_row(ThreadRecord, row)
-            for row in self._rows(query)
-        ]
+        found = []
+        for row in self._rows(query):
+            was_cut_off = row.status == "running" and not is_held(row)
+            found.append(
+                from_row(ThreadRecord, row, status="interrupted" if was_cut_off else row.status)
+            )
+        return found
 
     def _all[T](self, kind: type[T], query: Select[Any]) -> list[T]:
         return [from_row(kind, row) for row in self._rows(query)]

@@ -19,6 +19,11 @@ from swarmdesk.store.notes import Notes
 from swarmdesk.store.records import CallRecord, Request, RunRecord, StepRecord
 from swarmdesk.store.store import Store
 
+_FIXED_IN_CALL = {"call_id", "run", "parent", "agent", "created"}
+"""Setting these again would rewrite their indexes."""
+_INSERT_CALL = schema.calls.insert()
+_INSERT_EVENT = schema.events.insert()
+_INSERT_STEP = schema.steps.insert()
 _UPDATE_CALL = schema.calls.update().where(schema.calls.c.call_id == bindparam("this_call"))
 
 
@@ -81,7 +86,7 @@ class Journal:
         with self.transaction() as connection:
             data = self._stamp(event)
             row = {"thread": self.thread, "seq": data["seq"], "data": data}
-            connection.execute(schema.events.insert(), row)
+            connection.execute(_INSERT_EVENT, row)
             self._unsent.append(event_from_dict(data))
 
     def emit_unrecorded(self, event: Event) -> None:
@@ -107,19 +112,20 @@ class Journal:
         row = {**vars(step), "thread": self.thread, "run": self.run, "created": time.time()}
         del row["id"]
         with self.transaction() as connection:
-            key: Any = connection.execute(schema.steps.insert(), row).inserted_primary_key
+            key: Any = connection.execute(_INSERT_STEP, row).inserted_primary_key
         self.steps.append(step := replace(step, run=self.run, id=key[0]))
         return step
 
     def put_call(self, call: CallRecord, whole: str | None = None) -> CallRecord:
         """Store a call, or its new state. `whole` is the full text of a result that was cut."""
         call = replace(call, run=self.run, created=call.created or time.time())
-        row = {**vars(call), "thread": self.thread} | ({"whole": whole} if whole else {})
+        row = vars(call) | ({"whole": whole} if whole else {})
         with self.transaction() as connection:
             if call.call_id in self.calls:
-                connection.execute(_UPDATE_CALL, {**row, "this_call": call.call_id})
+                state = {name: value for name, value in row.items() if name not in _FIXED_IN_CALL}
+                connection.execute(_UPDATE_CALL, {**state, "this_call": call.call_id})
             else:
-                connection.execute(schema.calls.insert(), row)
+                connection.execute(_INSERT_CALL, {**row, "thread": self.thread})
             self.calls[call.call_id] = call
         return call
 
