@@ -3,6 +3,7 @@
 import argparse
 import math
 import os
+import shutil
 import sys
 import tempfile
 from contextlib import ExitStack
@@ -23,10 +24,11 @@ def main():
     parser.add_argument("--by-phone", type=float, default=0.15, help="the share given in a chat")
     parser.add_argument("--for-later", type=float, default=0.1, help="the share of scheduled mail")
     parser.add_argument("--at-once", type=int, default=5, help="errands side by side")
-    parser.add_argument("--keep", action="store_true", help="keep each errand's home and output")
+    parser.add_argument("--keep", action="store_true", help="keep homes and output even if all is well")
     parser.add_argument("--direct", action="store_true", help="send by SMTP and book by CalDAV")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory(delete=not options.keep) as name, ExitStack() as stack:
+    name = tempfile.mkdtemp(prefix="faults-")
+    with ExitStack() as stack:
         direct = None
         if options.direct:
             os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
@@ -49,8 +51,10 @@ def main():
     print(
         f"{tally.faults.total()} faults, {tally.episodes} episodes, {tally.sends} sends delivered"
     )
-    if options.keep:
+    if options.keep or tally.violations:
         print(f"Kept in {name}")
+    else:
+        shutil.rmtree(name)
     print("\n".join(tally.violations) or "No promise was broken.")
     return bool(tally.violations)
 

@@ -1,6 +1,7 @@
 """One errand through the real command line, in real processes, judged from the far end."""
 
 import contextlib
+import faulthandler
 import json
 import math
 import multiprocessing
@@ -245,11 +246,19 @@ class Episode:
             self.world
         ) as chat:
             self._settings |= {**chat.environment(), "SWARMDESK_MODE": self.mode}
-            yield from phone.converse(
+            for broken in phone.converse(
                 chat, "Write to them all", self.desk, self._keep_two_workers, self._consents
-            )
+            ):
+                self._log_stacks()
+                yield broken
             self._end_workers()
         self.thread = next((each.id for each in self.desk.threads()), self.thread)
+
+    def _log_stacks(self):
+        for each in self._running:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(each.pid, signal.SIGUSR1)
+            time.sleep(1)
 
     def _keep_two_workers(self):
         alive = [each for each in self._running if each.is_alive()]
@@ -314,6 +323,7 @@ def _in_child(words, settings, output, break_guard, clock_offset):
     log = os.open(output, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     for stream in (1, 2):
         os.dup2(log, stream)
+    faulthandler.register(signal.SIGUSR1)
     if break_guard:
         policy._unliftable = lambda *_arguments: ()
     print(json.dumps(words), flush=True)

@@ -49,7 +49,9 @@ def converse(phone, text, desk, keep_running, consents):
     deadline, decided, pressed = time.monotonic() + SECONDS, {}, {}
     while not any(phone.saying(words) for words in ENDINGS):
         if time.monotonic() > deadline:
-            yield f"the phone was never told the end: {[m.text[:40] for m in phone.messages]}"
+            states = [(each.status, round(time.time() - each.updated)) for each in desk.threads()]
+            heard = [message.text[:40] for message in phone.messages]
+            yield f"the phone was never told the end: {heard}; status and idle seconds: {states}"
             return
         keep_running()
         if phone.has_listener and not phone.delivered:
