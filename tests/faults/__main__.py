@@ -24,7 +24,9 @@ def main():
     parser.add_argument("--by-phone", type=float, default=0.15, help="the share given in a chat")
     parser.add_argument("--for-later", type=float, default=0.1, help="the share of scheduled mail")
     parser.add_argument("--at-once", type=int, default=5, help="errands side by side")
-    parser.add_argument("--keep", action="store_true", help="keep homes and output even if all is well")
+    parser.add_argument(
+        "--keep", action="store_true", help="keep homes and output even if all is well"
+    )
     parser.add_argument("--direct", action="store_true", help="send by SMTP and book by CalDAV")
     options = parser.parse_args()
     name = tempfile.mkdtemp(prefix="faults-")

@@ -1,10 +1,13 @@
 import io
 import time
+from pathlib import Path
 
 import pytest
 from PIL import Image
 
+from swarmdesk.core.errors import StoreError
 from swarmdesk.interfaces.channels.listener import Listeners
+from swarmdesk.interfaces.channels.reporter import Reporter
 from swarmdesk.testing import Fault, call
 
 from tests.interfaces.channels.telegram import TelegramService
@@ -33,6 +36,27 @@ def test_a_chat_is_one_thread_until_new(phone, model, desk):
 
     assert [len(each.user_messages) for each in model.requests] == [1, 2, 1, 1]
     assert [each.title for each in desk.threads()] == ["Fourth", "Third", "Is 1 < 2 & 3?"]
+
+
+def test_a_chat_outlasts_a_full_disk_that_also_takes_no_output(service, desk, model, monkeypatch):
+    look, told = Reporter.look, []
+
+    def look_once_there_is_room(reporter):
+        if not told:
+            raise StoreError("The disk is full.")
+        return look(reporter)
+
+    def tell(text):
+        told.append(text)
+        Path("/dev/full").write_text(text)
+
+    monkeypatch.setattr(Reporter, "look", look_once_there_is_room)
+    model.queue("Still here.")
+    with Listeners(desk, tell):
+        wait_until(lambda: told and service.has_listener)
+        service.write("Hello?")
+        service.sees("Still here.")
+    assert told == [f"{service.title}: The disk is full."]
 
 
 def test_markdown_is_converted_and_a_long_answer_is_split(phone, model):

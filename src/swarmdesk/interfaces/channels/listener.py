@@ -266,5 +266,6 @@ def _masked(update: Update) -> Update:
 
 
 def _log(title: str, error: Exception | None, tell: Tell) -> None:
-    tell(f"{title}: {error}")
+    with contextlib.suppress(OSError):  # The output may be on the disk that is full.
+        tell(f"{title}: {error}")
     logger.warning("%s: %s", title, error, exc_info=not isinstance(error, SwarmdeskError))
