@@ -301,7 +301,7 @@ class Episode:
                 yield f"the send to {to} is logged as done, but never went"
         yield from (f"call {c.call_id} has no result" for c in log if not c.has_ended)
         for line in self._log.read_text().splitlines():
-            if "Unexpected" in line:
+            if "Unexpected" in line or line.startswith("Exception in thread"):
                 yield line
 
 
