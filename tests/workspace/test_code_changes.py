@@ -110,3 +110,23 @@ def test_pruning_hands_deleted_files_to_the_trash(tool, files, home, trash):
     kept = {name: content for name, (content, _) in state(trash).items() if content}
     assert kept == {"draft.txt": b"only copy", "d/a": b"1", "d/e/b": b"2"}
     assert [folder.name for folder in (home / "undo").glob("*/")] == ["mirror"]
+
+
+def test_deleting_a_thread_hands_its_deleted_files_to_the_trash(tool, files, desk, home, trash):
+    files(START)
+    tool("DeleteFile", path="draft.txt")
+    desk.delete_thread("t")
+    assert [(each.name, each.read_text()) for each in trash.iterdir()] == [
+        ("draft.txt", "only copy")
+    ]
+    assert not list((home / "undo").glob("*/*"))
+
+
+def test_undo_names_the_packages_that_it_cannot_bring_back(tool, files, desk, workspace):
+    files(START | {"node_modules/left-pad/index.js": "1"})
+    tool("RunShell", command="rm -r node_modules draft.txt; mkdir -p .venv/lib")
+    assert {(each.state, each.description) for each in desk.undo("t")} == {
+        ("undone", "Restore draft.txt."),
+        ("left", "node_modules cannot be restored: packages are not kept. Install them again."),
+    }
+    assert not (workspace / "node_modules").exists()

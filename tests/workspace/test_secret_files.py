@@ -1,6 +1,8 @@
 """A project's own secrets never reach the model, and survive its edits."""
 
+import io
 import json
+import zipfile
 
 import pytest
 
@@ -20,6 +22,11 @@ KINDS = {
     "service-account.json": json.dumps(
         {"private_key": f"-----BEGIN PRIVATE KEY-----\n{SECRET}\n-----END PRIVATE KEY-----\n"}
     ),
+    "deploy_key": f"-----BEGIN RSA PRIVATE KEY-----\n{SECRET}\n-----END RSA PRIVATE KEY-----\n",
+    "shop-4f2a.json": json.dumps({"key": f"-----BEGIN PRIVATE KEY-----\n{SECRET}\n-----END"}),
+    "configs.pem": f"-----BEGIN EC PRIVATE KEY-----\n{SECRET}\n-----END EC PRIVATE KEY-----\n",
+    "shop/.env~": ENV,
+    "ana_accessKeys.csv": f"Access key ID,Secret access key\nAKIA{'Q' * 16},{SECRET:x<40}\n",
     ".npmrc": f"//registry.example.org/:_authToken={SECRET}\n",
     ".pgpass": f"db:5432:shop:ana:{SECRET}\n",
 }
@@ -48,6 +55,18 @@ def test_each_kind_is_masked(agent, files, name):
 def test_searches_and_code_are_masked(agent, files, step):
     files({"shop/.env": ENV})
     (result,), _ = agent(step, mode="auto")
+    assert "STRIPE_KEY=[secret:STRIPE_KEY]" in result.content
+
+
+@pytest.mark.parametrize(
+    "step",
+    [call("ReadFile", file_path="shop.zip", page="shop/.env"), call("Grep", pattern="STRIPE")],
+)
+def test_one_inside_a_zip_is_masked(agent, files, step):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("shop/.env", ENV)
+    files({"shop.zip": packed.getvalue()})
+    (result,), _ = agent(step)
     assert "STRIPE_KEY=[secret:STRIPE_KEY]" in result.content
 
 

@@ -58,3 +58,13 @@ def test_a_line_that_was_cut_counts_once_read_alone(agent, files):
 def test_text_below_thousands_of_nested_elements_is_read(tool, files):
     files({"deep.html": "<div>" * 5000 + "Total: 4711"})
     assert "Total: 4711" in tool("ReadFile", file_path="deep.html").content
+
+
+def test_a_page_as_it_is_shown_does_not_count_for_its_source(agent, files, workspace):
+    files({"page.html": "<script>var total = 1</script>\n<p>Hi</p>\n"})
+    write = call("WriteFile", file_path="page.html", content="<p>Bye</p>")
+    (_, refused), _ = agent(call("ReadFile", file_path="page.html"), write)
+    assert "Read on with raw set" in refused.content
+    assert "total" in (workspace / "page.html").read_text()
+    agent(call("ReadFile", file_path="page.html", raw=True), write)
+    assert (workspace / "page.html").read_text() == "<p>Bye</p>"

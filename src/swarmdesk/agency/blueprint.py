@@ -28,6 +28,7 @@ from swarmdesk.tools.spec import NOT_LOADED, LoadError, ToolSpec
 
 _BYTES_PER_FLOW = 430
 _BYTES_OF_REQUEST = 400
+_COLLECT = "collect_results"
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,33 @@ class Blueprint:
                     check(rule, denies=True)
                 except UsageError as error:
                     raise mistake(settings, member.id, rule.text, str(error)) from None
+
+    def idle_settings(self, settings: Settings, deny: Iterable[str] = ()) -> list[str]:
+        """A sentence for each deny rule and each effect that is set for a tool which nobody has."""
+        texts = [*deny, *settings.strings("deny")]
+        known = ["send_message", _COLLECT]
+        for member in self.members.values():
+            texts += [rule.text for rule in member.rights.deny]
+            known += [*member.catalogue.tools, *member.catalogue.withheld]
+            known.append(f"transfer_to_{member.template.name.replace(' ', '_')}")
+        catalogues = [member.catalogue for member in self.members.values()]
+        has_actions = bool(settings.get("COMPOSIO_API_KEY")) or any(c.servers for c in catalogues)
+
+        def is_idle(name: str) -> bool:
+            if any(each.may_have(name) for each in catalogues) or name.startswith("send_message"):
+                return False
+            return rules.names_nothing(name, known, may_be_an_actions=has_actions)
+
+        advice = "See `swarmdesk tools` for the names."
+        found = []
+        for text in dict.fromkeys(texts):
+            if is_idle(rules.parse_rule(text).tool):
+                found.append(
+                    f"The deny rule {text} names no tool, so it protects nothing. {advice}"
+                )
+        for name in filter(is_idle, settings.effects):
+            found.append(f"There is no tool {name}, so its effect is set in vain. {advice}")
+        return found
 
     def member(self, name: str | None) -> Member:
         for member in self.members.values():

@@ -105,6 +105,11 @@ def format_of(path: PurePath, file: BinaryIO, *, raw: bool) -> str | None:
     return _TEXT_FORMATS.get(suffix)
 
 
+def hides_source(path: PurePath) -> bool:
+    """Whether it is a text file of which, without `raw`, only a part is shown."""
+    return _TEXT_FORMATS.get(path.suffix.lower(), "csv") != "csv"
+
+
 @contextlib.contextmanager
 def opened(kind: str, file: BinaryIO) -> Iterator[Document]:
     """The document. Parts are parsed as they are read, so damage can come to light in the block.

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from swarmdesk.apps.aliases import names_of
+from swarmdesk.apps.composio import wire
 from swarmdesk.apps.composio.gateway import Gateway, current_gateway
 from swarmdesk.call import Call
 from swarmdesk.catalogue.catalogue import Catalogue
@@ -90,6 +91,10 @@ def _slip_in_app(rule: Rule, toolkit: str, gateway: Gateway) -> Slip | None:
         if _fits(rule.tool, [action["slug"]]):
             return None
         names.append(action["slug"])
+    if not names and (app := _nearest(toolkit, wire.toolkits(), 0.8)) and app != toolkit:
+        respelt = replace(rule, tool=app.upper() + rule.tool[len(toolkit) :])
+        further = _slip_in_app(respelt, app, gateway)
+        return Slip(rule, further.meant if further else respelt.tool)
     # With no actions, the first word may be only a part of the app's name.
     return None if is_pattern and not names else _slip(rule, names)
 

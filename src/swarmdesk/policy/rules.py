@@ -163,6 +163,15 @@ def refuse_misspelt(rule: Rule, tools: Mapping[str, ToolSpec]) -> None:
             raise UsageError(f"The rule {rule.text} names no tool. Did you mean {names[close[0]]}?")
 
 
+def names_nothing(name: str, known: Iterable[str], *, may_be_an_actions: bool) -> bool:
+    """Whether a name or pattern fits no tool that is `known`, nor could fit an app's or server's."""
+    if may_be_an_actions and not name.isalnum():
+        return False
+    is_of_an_app = name.isupper() and "_" in name  # Its app may be connected later.
+    fits = any(fnmatchcase(each.casefold(), name.casefold()) for each in known)
+    return not (fits or is_of_an_app or len(names_of(name)) > 1)
+
+
 def narrowest_rule(call: Proposal) -> str | None:
     """The rule that "allow always" saves, or None if nothing narrow would cover the call."""
     conditions: list[tuple[str, str]] = []

@@ -323,7 +323,9 @@ class Desk:
         return thread_modes.current(self.store, thread)
 
     def delete_thread(self, thread: str) -> None:
-        self.store.delete_thread(thread)
+        from swarmdesk.workspace.pruning import delete_thread
+
+        delete_thread(self.settings, self.store, thread)
 
     def settle(self, thread: str, call_id: str, outcome: str) -> None:
         """Record what the user found out about a call of unknown outcome."""

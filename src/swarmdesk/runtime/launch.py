@@ -201,7 +201,8 @@ class Launch:
             close_cut_off_calls(
                 journal, self.settings.masker, "Swarmdesk stopped while this call was in progress."
             )
-            for text in self._blueprint.notices:
+            idle = self._blueprint.idle_settings(self.settings, self._options.deny)
+            for text in (*self._blueprint.notices, *idle):
                 if not journal.notes.get(_TOLD, text):
                     journal.notes.set(_TOLD, self.settings.masker.text(text), True)
                     journal.emit(Notice(agent=agent, text=text))

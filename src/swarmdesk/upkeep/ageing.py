@@ -39,7 +39,7 @@ def tidy(settings: Settings, store: Store) -> int:
     """Drop what has outlived its use. Gives the number of threads that were deleted."""
     from swarmdesk.workspace.pruning import prune
 
-    deleted = _delete_old_threads(store, settings.number("SWARMDESK_KEEP_DAYS"))
+    deleted = _delete_old_threads(settings, store)
     long_ago = time.time() - NEWS_DAYS * DAY
     with store.database.write() as connection:
         # A result stays in its thread. Any other news stays until it has been seen.
@@ -67,8 +67,10 @@ def sizes(settings: Settings, store: Store) -> dict[str, int]:
     return dict(sorted(found.items(), key=lambda item: -item[1]))
 
 
-def _delete_old_threads(store: Store, days: float) -> int:
-    if not days:
+def _delete_old_threads(settings: Settings, store: Store) -> int:
+    from swarmdesk.workspace.pruning import delete_thread
+
+    if not (days := settings.number("SWARMDESK_KEEP_DAYS")):
         return 0
     waits = exists().where(requests.c.thread == threads.c.id, requests.c.status == "pending")
     is_queued = exists().where(
@@ -82,7 +84,7 @@ def _delete_old_threads(store: Store, days: float) -> int:
         ).all()
     for thread in chosen:
         with contextlib.suppress(NotFoundError, ThreadBusyError):
-            store.delete_thread(thread, erase=False)
+            delete_thread(settings, store, thread, erase=False)
     return len(chosen)
 
 

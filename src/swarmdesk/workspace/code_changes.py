@@ -165,6 +165,10 @@ def _entries(
         except (OSError, ToolError):
             continue
         before = index[path][1] if path in index else None
+        if disk.FOLDER in (before, after) and os.path.basename(path) in mirror.PACKAGES:
+            if after is None:
+                entries.append({"path": path, "after": None, "before": before, "copy": None})
+            continue
         if (path, after) in by_tools and found_by_tools.get(path, before) == before:
             continue
         if path in index:

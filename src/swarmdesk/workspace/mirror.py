@@ -24,7 +24,8 @@ FOLDER = "mirror"
 OPEN_JOBS = "open"
 """Beside the mirrors: a file for each program whose changes are yet to be recorded."""
 MOST_ENTRIES = 200_000
-REBUILDABLE = {"node_modules", ".venv", "__pycache__", "site-packages"}
+PACKAGES = {"node_modules", ".venv", "site-packages"}
+"""Such a folder can be made again, so only its name is kept."""
 _INDEX = "index"
 
 Stamp = tuple[int, int, int, int]
@@ -59,9 +60,10 @@ def survey(settings: Settings, folders: Sequence[Path]) -> Survey:
             if not stat.S_ISDIR(mode):
                 stamps[path] = (mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
                 total += status.st_size
-            elif name not in REBUILDABLE and path != home:
+            elif name != "__pycache__" and path != home:
                 stamps[path] = (mode, 0, 0, 0)
-                waiting.append(path)
+                if name not in PACKAGES:
+                    waiting.append(path)
     too_large = []
     if (excess := total - changes.room_for_copies(settings)) > 0:
         for path in sorted(stamps, key=lambda each: (-stamps[each][1], each)):

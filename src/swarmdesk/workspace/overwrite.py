@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
+from swarmdesk import formats
 from swarmdesk.call import Call, current_call
 from swarmdesk.formats.files import FileError
 from swarmdesk.workspace import changes, disk, paths, seen
@@ -29,6 +30,8 @@ def check_read_whole(call: Call, path: Path) -> None:
     if not call.typed_by_user and (unread := seen.first_unread(call, path)):
         part, line = unread
         page = f'page "{part + 1}-" and ' if part else ""
+        if formats.hides_source(path):
+            page = "raw set and "
         raise FileError(
             "not_read",
             f"You have read only a part of {paths.display(call.settings, path)}, and the rest "

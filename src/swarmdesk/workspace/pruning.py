@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from swarmdesk.core.settings import Settings
+from swarmdesk.store.records import Change
 from swarmdesk.store.store import Store
 from swarmdesk.workspace import changes, disk, mirror
 
@@ -31,9 +32,21 @@ def prune(settings: Settings, store: Store, spared_run: str | None = None) -> No
     for changed, size, folder in sorted(runs):
         if folder.name != spared_run and (changed < oldest or excess > 0):
             with changes.lock(settings):
-                _drop(folder, store)
+                _drop(folder, store.run_changes(folder.name))
             excess -= size
     _drop_unused_mirrors(settings, oldest)
+
+
+def delete_thread(settings: Settings, store: Store, thread: str, *, erase: bool = True) -> None:
+    """Delete a thread and its copies, since only its record says which files those are of."""
+    recorded = store.changes(thread)
+    store.delete_thread(thread, erase=False)
+    for run in {change.run for change in recorded}:
+        with changes.lock(settings):
+            folder = changes.copies_folder(settings) / run
+            _drop(folder, [change for change in recorded if change.run == run])
+    if erase:
+        store.database.erase_deleted()
 
 
 def _drop_unused_mirrors(settings: Settings, oldest: float) -> None:
@@ -43,12 +56,12 @@ def _drop_unused_mirrors(settings: Settings, oldest: float) -> None:
                 shutil.rmtree(folder, ignore_errors=True)
 
 
-def _drop(folder: Path, store: Store) -> None:
+def _drop(folder: Path, of_its_run: Sequence[Change]) -> None:
     if not folder.exists():  # Another process has just dropped it.
         return
     from send2trash import send2trash
 
-    recorded = [each for each in store.run_changes(folder.name) if each.kind == changes.CHANGE]
+    recorded = [each for each in of_its_run if each.kind == changes.CHANGE]
     try:
         if recorded:
             send2trash(_staged(folder, [each.data for each in recorded if not each.undone]))

@@ -72,6 +72,8 @@ def _read(
                 error.error_type, f"Cannot read {shown(call, path)}. {error}"
             ) from error
     content, passages = _joined(call, window)
+    if kind and formats.hides_source(path):
+        passages = []
     metadata = {**result.metadata, "path": str(path), "truncated": window.is_cut}
     origin = "app" if window.holds_mail else Provenance(call).origin([path])
     result = replace(result, content=content, metadata=metadata, origin=origin)

@@ -4,8 +4,10 @@ import contextlib
 import fnmatch
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from swarmdesk.call import Call
 from swarmdesk.core.errors import ToolError
@@ -18,19 +20,22 @@ from swarmdesk.workspace import disk
 KNOWN = "file.secret"
 """The kind of the shared notes that name these files, and copies of them. They hold no values."""
 _NAMES = (
-    *(".env", ".env.*", ".env-*", ".env_*", "*.env", ".envrc", ".dev.vars", ".flaskenv"),
+    *(".env", ".env~", ".env.*", ".env-*", ".env_*", "*.env", ".envrc", ".dev.vars", ".flaskenv"),
     *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "*.pem", "*.key", "*.p8", "*.ppk"),
     *(".netrc", "_netrc", ".pgpass", ".git-credentials", ".npmrc", ".pypirc", ".my.cnf"),
     *("credentials", "*credentials*.json", "credentials.*", "*service[-_]account*.json"),
     *("*serviceaccount*.json", "client_secret*.json", "token.json", "*adminsdk*.json"),
     *("secrets.toml", "secrets.y*ml", "secrets.json", "*.tfvars", "kubeconfig*"),
-    *(".s3cfg", ".boto", "rclone.conf"),
+    *(".s3cfg", ".boto", "rclone.conf", "*accesskeys*.csv", "*_credentials.csv", "rootkey*.csv"),
 )
 _NAME = re.compile("|".join(map(fnmatch.translate, _NAMES)), re.IGNORECASE)
 _IN_FOLDERS = tuple(
     os.path.normpath(each) for each in ("/.kube/config", "/.docker/config.json", "/.aws/config")
 )
 _SAMPLES = (".example", ".sample", ".template", ".dist", ".pub", ".py", ".js", ".ts", ".md")
+_KEY_SUFFIXES = ("", ".json", ".txt", ".asc", ".priv", ".private", ".rsa", ".bak", ".old")
+_LARGEST_KEY, _LARGEST_MEMBER, _MOST_MEMBERS = 16_384, 65_536, 10_000
+_ZIP_START = b"PK\x03\x04"
 _ASSIGNMENT = re.compile(
     r"""(?<![\w.-])([\w.-]{1,100})["']?[ \t]*[=:][ \t]*"""
     r"""(?:"((?:[^"\\]|\\.){0,8000})"|'([^']{0,8000})'|([^\s{\[][^\r\n]*))"""
@@ -39,6 +44,7 @@ _COMMENT = re.compile(r"\s#")
 _NAMES_A_PLACE = re.compile(r"_(file|path|dir|token_uri)$|^token_uri$", re.IGNORECASE)
 _LOGIN_PASSWORD = re.compile(r"(?<!\S)password[ \t]+(?![=:])\"?([^\s\"]+)")
 _POSTGRES_PASSWORD = re.compile(r"^[^:\n#]+:(?:\d+|\*):[^:\n]+:[^:\n]+:([^\r\n]+)", re.MULTILINE)
+_AWS_ROW = re.compile(r"\b(?:AKIA|ASIA)[A-Z0-9]{16},([A-Za-z0-9/+]{40})")
 _URL_PASSWORD = re.compile(r"://[^/:@\s]{0,200}:([^@\s/]{1,500})@")
 _KEY_BODY = re.compile(
     r"PRIVATE KEY(?: BLOCK)?-----(.*?)(?:-----END|\Z)|Private-Lines: \d+(.*?)(?:Private-MAC|\Z)",
@@ -56,8 +62,8 @@ _STOCK_VALUES = {
 def holds_secrets(path: str | Path) -> bool:
     """Judged by its name alone."""
     name = str(path).rpartition(os.sep)[2]
-    if name.startswith("config"):
-        return str(path).endswith(_IN_FOLDERS) or name.endswith(".env")
+    if str(path).endswith(_IN_FOLDERS):
+        return True
     return bool(_NAME.match(name)) and not name.lower().endswith(_SAMPLES)
 
 
@@ -67,7 +73,7 @@ def guard(call: Call, files: Iterable[str | Path], *, named: str = "") -> None:
     `named` is the name by which the one file was asked for, which may be that of a link.
     """
     for file in files:
-        if holds_secrets(file) or holds_secrets(named):
+        if _may_hold_secrets(str(file)) or holds_secrets(named):
             _adopt(call, Path(os.path.realpath(file)))
 
 
@@ -78,7 +84,7 @@ def is_guarded(call: Call, path: Path) -> bool:
 
 def guard_copy(call: Call, source: Path, target: Path) -> None:
     """Say that `source` is about to be copied or moved: its secrets stay so under another name."""
-    if holds_secrets(source) or is_guarded(call, source):
+    if _may_hold_secrets(str(source)) or is_guarded(call, source):
         _adopt(call, source)
         call.shared_notes.set(KNOWN, str(target), True)
 
@@ -124,6 +130,20 @@ def check_still_hidden(old: bytes, new: bytes) -> None:
             )
 
 
+def _may_hold_secrets(path: str) -> bool:
+    """Private keys go by any name, so a small file that could be one is looked into."""
+    suffix = os.path.splitext(path)[1].lower()
+    if holds_secrets(path) or suffix == ".zip":
+        return True
+    if suffix in _KEY_SUFFIXES:
+        with contextlib.suppress(OSError, ToolError):
+            status = os.stat(path)
+            if stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST_KEY:
+                with disk.open_file(Path(path)) as file:
+                    return b"PRIVATE KEY" in file.read(_LARGEST_KEY)
+    return False
+
+
 def _adopt(call: Call, path: Path) -> None:
     if secrets := _secrets_at(path):
         call.settings.masker.learn(secrets)
@@ -134,8 +154,26 @@ def _adopt(call: Call, path: Path) -> None:
 def _secrets_at(path: Path) -> dict[str, str]:
     # What cannot be opened here cannot be opened by the tool either.
     with contextlib.suppress(OSError, ToolError), disk.open_file(path) as file:
-        return _secrets_in(_decoded(file.read(MB)))
+        head = file.read(MB)
+        if head.startswith(_ZIP_START):
+            return _secrets_in("\n".join(_secret_members(file)))
+        return _secrets_in(_decoded(head))
     return {}
+
+
+def _secret_members(file: BinaryIO) -> Iterator[str]:
+    """The texts of the files of secrets in a zip. What cannot be unpacked reaches no model."""
+    import zipfile
+
+    room = MB
+    with contextlib.suppress(Exception), zipfile.ZipFile(file) as archive:
+        for member in archive.infolist()[:_MOST_MEMBERS]:
+            # The other methods unpack without a bound, however little is asked for.
+            is_bounded = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+            if room > 0 and is_bounded and holds_secrets(os.path.normpath(f"/{member.filename}")):
+                with contextlib.suppress(Exception), archive.open(member) as opened:
+                    room -= len(data := opened.read(min(room, _LARGEST_MEMBER)))
+                    yield _decoded(data)
 
 
 def _decoded(data: bytes) -> str:
@@ -163,6 +201,8 @@ def _candidates(text: str) -> Iterator[tuple[str, str]]:
         value = double_quoted or single_quoted or _COMMENT.split(bare)[0].strip()
         if not _NAMES_A_PLACE.search(name) and "-----BEGIN" not in value:
             yield from find_secrets({re.sub(r"\W", "_", name): value}).items()
+    for key in _AWS_ROW.findall(text):
+        yield "AWS_SECRET_ACCESS_KEY", key
     for pattern in (_LOGIN_PASSWORD, _POSTGRES_PASSWORD, _URL_PASSWORD):
         for password in pattern.findall(text):
             yield "PASSWORD", password

@@ -2,11 +2,12 @@
 
 - Where nothing of the last run can be taken back, undo goes on to the run before. A file that you
   have changed since is left alone and named.
-- Old copies lie in `undo/` in the home, and outlast a deleted thread. When they are pruned, that of
-  a deleted file goes to the system's trash.
+- Old copies lie in `undo/` in the home. When they are pruned, or their thread is deleted, that of a
+  deleted file goes to the system's trash.
 - What code changes is undone from a copy of the workspace. Where that needs more than
   `SWARMDESK_UNDO_MB`, or there are over 200,000 files, the call asks first. `node_modules`,
-  `.venv`, `site-packages` and `__pycache__` are not kept, and what git adds to `.git` stays.
+  `.venv`, `site-packages` and `__pycache__` are not kept, so undo only names one that was removed.
+  What git adds to `.git` stays.
 """
 
 import contextlib
@@ -92,7 +93,10 @@ class _Planner:
             self.steps.append(step)
             return
         elif data.get("copy", "") is None:
-            step.description = f"{name} cannot be restored: it was too large to keep a copy of."
+            cause = "it was too large to keep a copy of"
+            if data["before"] == disk.FOLDER:
+                cause = "packages are not kept. Install them again"
+            step.description = f"{name} cannot be restored: {cause}."
         elif "copy" in data and not _copy_of(self.call, data).is_file():
             step.description = f"{name} cannot be restored: its old copy has been pruned."
         else:
@@ -165,7 +169,8 @@ def _joined(call: Call, steps: list[_Step]) -> UndoStep:
     description = steps[0].description
     if len(steps) > 1:
         folder = shown(call, Path(os.path.commonpath([step.path for step in steps])))
-        description = f"Take back the changes to {len(steps)} files and folders at {folder}."
+        place = "in the workspace" if folder == "." else f"at {folder}"
+        description = f"Take back the changes to {len(steps)} files and folders {place}."
 
     def apply() -> None:
         with recorded.exclusively(call):

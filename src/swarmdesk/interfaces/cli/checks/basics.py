@@ -69,7 +69,9 @@ def agency(desk: Desk, _arguments: argparse.Namespace) -> Iterator[Finding]:
     yield Finding("agency", "ok", f"{place}, with {', '.join(counts)}")
     for error in blueprint.errors:
         yield Finding("tool", "problem", str(error))
-    blueprint.check_rules(desk.settings, (), ())  # Last, since it raises.
+    blueprint.check_rules(desk.settings, (), ())  # After those, since it raises.
+    for text in blueprint.idle_settings(desk.settings):
+        yield Finding("rules", "problem", text)
 
 
 def rules(desk: Desk, _arguments: argparse.Namespace) -> Iterator[Finding]:
