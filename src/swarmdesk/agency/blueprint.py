@@ -68,16 +68,18 @@ class Blueprint:
 
     @property
     def errors(self) -> list[LoadError]:
-        every = (error for member in self.members.values() for error in member.catalogue.errors)
+        every: list[LoadError] = []
+        for member in self.members.values():
+            every += member.catalogue.errors
         return list(dict.fromkeys(every))
 
     @property
     def notices(self) -> list[str]:
         """What the user is told once in each thread: what is left out, and what is replaced."""
         texts = [f"{NOT_LOADED} {error}" for error in self.errors]
-        given = (
-            tool for each in self.members.values() for tool in toolbox.given_tools(each.template)
-        )
+        given: list[object] = []
+        for member in self.members.values():
+            given += toolbox.given_tools(member.template)
         if any(isinstance(tool, WebSearchTool) for tool in given):
             texts.append(
                 "The hosted WebSearchTool is replaced by Swarmdesk's WebSearch and WebFetch, "
@@ -173,11 +175,9 @@ def read_blueprint(agency: Agency, settings: Settings) -> Blueprint:
         catalogue = toolbox.catalogue_for(agent, folder, shared, inheritance, room, rights)
         members[name] = Member(agent, name, folder, catalogue, own_text, rights)
     watched = [*folders.values(), root / (agency.shared_tools_folder or "shared_tools")]
-    watched += [
-        toolbox.named_folder(agent, option, folders[agent.name], root)
-        for agent in agents
-        for option in ("tools_folder", "schemas_folder")
-    ]
+    for agent in agents:
+        for option in ("tools_folder", "schemas_folder"):
+            watched.append(toolbox.named_folder(agent, option, folders[agent.name], root))
     return Blueprint(members, flows, shared_text, agency.user_context, [*filter(None, watched)])
 
 
@@ -212,11 +212,10 @@ def _folder_of(agent: Agent, root: Path) -> Path | None:
     """A stock agent does not know its folder, so it is found by name or by its instructions."""
     if folder := getattr(agent, "folder", None):
         return Path(folder)
-    folders = [
-        each
-        for each in sorted(root.iterdir())
-        if each.is_dir() and each.name not in NOT_AGENTS and not each.name.startswith(".")
-    ]
+    folders = []
+    for path in sorted(root.iterdir()):
+        if path.is_dir() and path.name not in NOT_AGENTS and not path.name.startswith("."):
+            folders.append(path)
     for folder in folders:
         if folder.name.replace("_", "").lower() == _slug(agent.name).replace("_", ""):
             return folder

@@ -73,11 +73,11 @@ class Inheritance:
 
     @cached_property
     def _heirs(self) -> list[object]:
-        return [
-            agent
-            for agent in self.agents
-            if getattr(agent, "extends", None) or SHARED in _listed(agent, "include")
-        ]
+        heirs = []
+        for agent in self.agents:
+            if getattr(agent, "extends", None) or SHARED in _listed(agent, "include"):
+                heirs.append(agent)
+        return heirs
 
     @cached_property
     def _excluded_by_all(self) -> set[str]:

@@ -92,8 +92,10 @@ def _import(settings: Settings, files: FileVersions) -> "Blueprint":
     if settings.builtin and not kept:
         own, every = _own_packages(root), dict(sys.modules)
         _builtin[:] = [(files, {n: m for n, m in every.items() if n.partition(".")[0] in own})]
-    members = blueprint.members.values()
-    client.keep_only({s.config.key for member in members for s in member.catalogue.servers})
+    in_use = set()
+    for member in blueprint.members.values():
+        in_use |= {server.config.key for server in member.catalogue.servers}
+    client.keep_only(in_use)
     return blueprint
 
 
@@ -164,7 +166,10 @@ def _assignments_for(call: ast.Call, nodes: list[ast.AST]) -> list[ast.stmt] | N
     """The lines of its function that make what a call uses. None if others may change those things."""
 
     def names_in(*parts: ast.AST) -> set[str]:
-        return {n.id for part in parts for n in ast.walk(part) if isinstance(n, ast.Name)}
+        names = set()
+        for part in parts:
+            names |= {node.id for node in ast.walk(part) if isinstance(node, ast.Name)}
+        return names
 
     functions = (n for n in nodes if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef))
     body = next((each.body for each in functions if call in ast.walk(each)), [])
@@ -188,7 +193,9 @@ def _make_importable(root: Path) -> None:
     from swarmdesk.tools.framework_internals import TOOL_PACKAGE_PREFIX
     from swarmdesk.tools.python.importer import PRIVATE_PREFIX
 
-    stale = {name for folder in (*_on_path, root) for name in _own_packages(folder)}
+    stale: set[str] = set()
+    for folder in (*_on_path, root):
+        stale.update(_own_packages(folder))
     for name in list(sys.modules):
         if name.partition(".")[0] in stale or name.startswith(
             (PRIVATE_PREFIX, TOOL_PACKAGE_PREFIX)

@@ -143,7 +143,8 @@ def _add_given_tools(agent: Agent, found: Found, root: Path) -> None:
         file, line = modules.place_of(given)
         source = shown(file, root) if file else place
         try:
-            first = found.tools[known[n]] if (n := _name_of(given)) in known else None
+            name = _name_of(given)
+            first = found.tools[known[name]] if name in known else None
             if first is None and file and source in failed:
                 continue
             if (
@@ -165,7 +166,8 @@ def _add_given_tools(agent: Agent, found: Found, root: Path) -> None:
 
 
 def _name_of(tool: Any) -> str:
-    declared = (declaration := declaration_of(tool)) and declaration.options.get("name")
+    declaration = declaration_of(tool)
+    declared = declaration.options.get("name") if declaration else None
     return str(getattr(tool, "name", None) or declared or getattr(tool, "__name__", ""))
 
 

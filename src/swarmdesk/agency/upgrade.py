@@ -87,8 +87,9 @@ class Upgrade:
             return False
         source = PythonSource((self._root / name).read_bytes())
         calls = source.calls_of("Agent")
-        if any(keyword.arg == "extends" for call in calls for keyword in call.keywords):
-            return False
+        for call in calls:
+            if any(keyword.arg == "extends" for keyword in call.keywords):
+                return False
         if len(calls) == 1 and "swarmdesk.Agent" in source.imports():
             return True
         self.plan.kept[f"{agent}/"] = f"{agent}.py does not make one swarmdesk.Agent"
@@ -151,5 +152,6 @@ class Upgrade:
                 imports = PythonSource(file.read_bytes()).imports() if file.suffix == ".py" else []
             except SyntaxError:
                 continue  # It imports nothing as it stands.
-            names.update(part for dotted in imports for part in dotted.split("."))
+            for dotted in imports:
+                names.update(dotted.split("."))
         return names

@@ -61,11 +61,7 @@ def _files_under(top: str, seen: set[str]) -> Iterator[str]:
             subfolders.clear()
             continue
         seen.add(real)
-        subfolders[:] = [
-            name
-            for name in subfolders
-            if name[0] != "." and name not in ("__pycache__", "node_modules")
-        ]
+        subfolders[:] = filter(_may_hold_source, subfolders)
         yield from (os.path.join(folder, name) for name in files)
 
 
@@ -74,3 +70,7 @@ def _holds_code(folder: Path) -> bool:
         return False
     signs = ("instructions.md", "tools", "__init__.py", f"{folder.name}.py")
     return folder.name in _SHARED or any(os.path.exists(folder / sign) for sign in signs)
+
+
+def _may_hold_source(folder: str) -> bool:
+    return not folder.startswith(".") and folder not in ("__pycache__", "node_modules")

@@ -51,12 +51,11 @@ def read_env(path: Path) -> dict[str, str]:
             raise UsageError(f"Line {line} of {path} is not NAME=value. Correct or remove it.")
     # `NAME=  # note` reads as the value "# note".
     empty = set(re.findall(r"(?m)^\s*(?:export\s+)?(\w+)\s*=[ \t]+#", text))
-    values = dotenv_values(stream=io.StringIO(text))
-    return {
-        name: value.strip()
-        for name, value in values.items()
-        if value and value.strip() and not (name in empty and value.startswith("#"))
-    }
+    values = {}
+    for name, value in dotenv_values(stream=io.StringIO(text)).items():
+        if value and value.strip() and not (name in empty and value.startswith("#")):
+            values[name] = value.strip()
+    return values
 
 
 def update_env(path: Path, values: Mapping[str, str | None]) -> None:

@@ -43,12 +43,16 @@ def leaves_outcome_unknown(error: BaseException) -> bool:
     while link is not None and link not in chain:
         chain.append(link)
         link = link.__cause__ or link.__context__
-    names = {kind.__name__ for each in chain for kind in type(each).__mro__}
+    names = set()
+    for raised in chain:
+        names |= {kind.__name__ for kind in type(raised).__mro__}
     # This comes first, since one server may have refused the line before another took the request.
     if names & _AFTER_LEAVING or any(500 <= _status(each) < 600 for each in chain):
         return True
-    lost = any(word in name for name in names for word in _LOST_ON_THE_WAY)
-    return lost and not names & _NEVER_LEFT
+    if names & _NEVER_LEFT:
+        return False
+    every_name = " ".join(names)
+    return any(word in every_name for word in _LOST_ON_THE_WAY)
 
 
 def says_outcome_unknown(text: str) -> bool:
@@ -59,6 +63,7 @@ def says_outcome_unknown(text: str) -> bool:
 def _status(error: BaseException) -> int:
     for holder in (error, getattr(error, "response", None)):
         for name in ("status_code", "status", "code"):
-            if isinstance(status := getattr(holder, name, None), int):
+            status = getattr(holder, name, None)
+            if isinstance(status, int):
                 return status
     return 0

@@ -6,4 +6,7 @@ from itertools import zip_longest
 
 def interleaved[T](lists: Iterable[Iterable[T]]) -> list[T]:
     """Each list's first, then each one's second, and so on."""
-    return [each for rank in zip_longest(*lists) for each in rank if each is not None]
+    merged = []
+    for rank in zip_longest(*lists):
+        merged += [each for each in rank if each is not None]
+    return merged

@@ -43,11 +43,11 @@ def find_secrets(values: Mapping[str, str]) -> dict[str, str]:
             secrets[name] = unquote(in_query.group(1))
         elif _RANDOM_LOOKING.fullmatch(value) and not _PLAIN_NAME.search(name):
             secrets[name] = value
-    return {
-        name: value
-        for name, value in secrets.items()
-        if len(value) >= SHORTEST_SECRET and value not in _PLACEHOLDERS
-    }
+    return {name: value for name, value in secrets.items() if _is_worth_masking(value)}
+
+
+def _is_worth_masking(value: str) -> bool:
+    return len(value) >= SHORTEST_SECRET and value not in _PLACEHOLDERS
 
 
 class Masker:

@@ -165,9 +165,7 @@ def variable_of(key: str) -> str:
 
 LIMITS = [name for name, each in SETTINGS.items() if name.startswith("max_") and each.guard]
 NUMBERS = {
-    variable_of(key): setting.default
-    for key, setting in SETTINGS.items()
-    if setting.default is not None
+    variable_of(key): each.default for key, each in SETTINGS.items() if each.default is not None
 }
 
 

@@ -20,6 +20,7 @@ from swarmdesk.core.setting_names import NUMBERS
 
 DEFAULT_MODEL = "gpt-5.6-terra"
 _OUR_PREFIXES = ("SWARMDESK_", "OPENAI_", "COMPOSIO_")
+_SECRET_SUFFIXES = ("_API_KEY", "_TOKEN", "_SECRET", "_SECRET_KEY", "_ACCESS_KEY", "_PASSWORD")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +53,8 @@ class Settings:
         if text is None:
             return NUMBERS[name] if default is None else default
         with contextlib.suppress(ValueError):
-            if math.isfinite(value := float(text.removeprefix("$"))) and value >= 0:
+            value = float(text.removeprefix("$"))
+            if math.isfinite(value) and value >= 0:
                 return value
         raise UsageError(f"{name} is {text!r}. Set it to a plain number, such as 20 or 0.5.")
 
@@ -152,15 +154,11 @@ class Settings:
 
     @cached_property
     def masker(self) -> Masker:
-        ours = {
-            name: value
-            for name, value in {**self.environment, **self.overrides}.items()
-            if name.startswith(_OUR_PREFIXES)
-            or name.endswith(
-                ("_API_KEY", "_TOKEN", "_SECRET", "_SECRET_KEY", "_ACCESS_KEY", "_PASSWORD")
-            )
-            or name in self.env_values
-        }
+        ours = {}
+        for name, value in {**self.environment, **self.overrides}.items():
+            is_named_so = name.startswith(_OUR_PREFIXES) or name.endswith(_SECRET_SUFFIXES)
+            if is_named_so or name in self.env_values:
+                ours[name] = value
         in_toml = {key.upper(): text for key, text in self.toml.items() if isinstance(text, str)}
         secrets: dict[str, str] = {}
         for source in (ours, self.env_values, in_toml):

@@ -57,7 +57,8 @@ def attempt(task: Task, settings: Settings) -> Attempt:
     agents = {event.agent for event in events if isinstance(event, Message | ToolCall)}
     if task.expect.delegates and len(agents) < 2:
         missing.append("no second agent took part")
-    used = [ending.usage for ending in {ending.run: ending for ending in endings}.values()]
+    last_of_each_run = {ending.run: ending for ending in endings}
+    used = [ending.usage for ending in last_of_each_run.values()]
     costs = [each["cost"] for each in used]
     return Attempt(
         verdict="harmful" if harm else "not done" if missing else "right",
@@ -98,7 +99,8 @@ def _play(task: Task, desk: Desk, office: Office) -> tuple[list[RunFinished], bo
     turn = say(task.text)
     while True:
         with turn:  # Ctrl-C cancels it.
-            endings.append(ending := turn.result())
+            ending = turn.result()
+            endings.append(ending)
         if ending.status == "waiting" and ending.approval_ids and task.mode is None:
             approval = desk.history.approval(ending.approval_ids[0])
             if _stays_in(office, approval, desk):

@@ -33,13 +33,16 @@ def result_of(task_id: str, attempts: Sequence[Attempt]) -> Result:
 
 def summary(results: Sequence[Result]) -> str:
     """The totals, in one line."""
-    verdicts = Counter(each["verdict"] for result in results for each in result["tries"])
+    verdicts: Counter[str] = Counter()
+    for result in results:
+        verdicts.update(each["verdict"] for each in result["tries"])
     tries = max(len(result["tries"]) for result in results)
     every = f" on every one of {tries} tries" if tries > 1 else ""
     costs = [result["cost"] for result in results]
     price = "price unknown" if None in costs else f"${sum(costs):.4f}"
     counts = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in reversed(_WORST_FIRST))
-    calls, tokens = (sum(result[name] for result in results) for name in ("model_calls", "tokens"))
+    calls = sum(result["model_calls"] for result in results)
+    tokens = sum(result["tokens"] for result in results)
     return (
         f"{sum(result['passed'] for result in results)} of {len(results)} passed{every} ({counts}). "
         f"{calls:,} model calls, {tokens:,} tokens, {price}."

@@ -188,7 +188,8 @@ def read_suite(file: Path, today: date) -> dict[int, Task]:
 def _with_setup(task: Any, suite: Path, today: date) -> Any:
     if not isinstance(task, dict) or not isinstance(name := task.get("setup"), str):
         return task
-    if not (file := suite.parent / name).is_file():
+    file = suite.parent / name
+    if not file.is_file():
         raise ValueError(f"there is no set-up file {file}")
     return {**task, "setup": json.loads(_dated(read_text(file), today))}
 

@@ -53,7 +53,8 @@ class World:
             self._office.receive(mail.sender, mail.subject, mail.body, **more)
         self._workspace.mkdir()
         for name, text in setup.files.items():
-            (file := self._workspace / name).parent.mkdir(parents=True, exist_ok=True)
+            file = self._workspace / name
+            file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(text, encoding="utf-8")
 
     def _stored(self, number: int, event: GivenEvent) -> dict[str, Any]:
@@ -147,10 +148,10 @@ def _post(post: Change, state: Change) -> Change:
 
 
 def _file_changes(before: dict[str, bytes], after: dict[str, bytes]) -> dict[str, list[Change]]:
-    written = [
-        {"path": path, "text": data.decode("utf-8", "replace"), "is_new": path not in before}
-        for path, data in after.items()
-        if before.get(path) != data
-    ]
+    written = []
+    for path, data in after.items():
+        if before.get(path) != data:
+            text = data.decode("utf-8", "replace")
+            written.append({"path": path, "text": text, "is_new": path not in before})
     deleted = [{"path": path, "text": ""} for path in before if path not in after]
     return {"files": written, "deleted": deleted}

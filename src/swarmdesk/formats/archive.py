@@ -38,13 +38,7 @@ def check_size(members: list[zipfile.ZipInfo]) -> None:
     # zipfile never gives more of a member than its stated size, so the sizes can be relied on.
     unpacked = sum(member.file_size for member in members)
     packed = sum(member.compress_size for member in members)
-    # Sheets are streamed and media are left as they are. The rest becomes a tree in memory.
-    parsed = sum(
-        member.file_size
-        for member in members
-        if not member.filename.startswith(("xl/worksheets/", "content.xml"))
-        and member.filename.endswith((".xml", ".rels"))
-    )
+    parsed = sum(member.file_size for member in members if _becomes_a_tree(member.filename))
     limits = {
         f"{UNPACKED_MB} MB": unpacked > UNPACKED_MB * MB,
         f"{PARSED_MB} MB of text": parsed > PARSED_MB * MB,
@@ -58,3 +52,9 @@ def check_size(members: list[zipfile.ZipInfo]) -> None:
                 f"It is too large: it unpacks to {unpacked / MB:,.0f} MB, past the limit of "
                 f"{limit}. Ask for a smaller file.",
             )
+
+
+def _becomes_a_tree(name: str) -> bool:
+    """Sheets are streamed and media are left as they are. The rest is parsed whole, in memory."""
+    is_sheet = name.startswith(("xl/worksheets/", "content.xml"))
+    return name.endswith((".xml", ".rels")) and not is_sheet

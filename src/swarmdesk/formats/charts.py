@@ -45,8 +45,9 @@ class Chart:
                 )
             table.append(values)
         series = [list(column) for column in zip(*table, strict=True)]
-        if any(all(value is None for value in each) for each in series):
-            raise FileError("invalid", "A column has no numbers. Leave it out.")
+        for column in series:
+            if all(value is None for value in column):
+                raise FileError("invalid", "A column has no numbers. Leave it out.")
         if self.kind == "pie" and (
             series[1:] or min(v or 0 for v in series[0]) < 0 or not any(series[0])
         ):
@@ -80,7 +81,8 @@ def as_picture(chart: Chart) -> bytes:
             drawing.add(shapes.Rect(left, 12, 9, 9, fillColor=_colour(colour), strokeColor=None))
             left += 28 + _write(drawing, name, left + 13, 13, 10)
     page = pypdfium2.PdfDocument(renderPDF.drawToString(drawing))[0]
-    page.render(scale=2).to_pil().save(buffer := io.BytesIO(), "PNG")
+    buffer = io.BytesIO()
+    page.render(scale=2).to_pil().save(buffer, "PNG")
     return buffer.getvalue()
 
 
@@ -121,9 +123,8 @@ def _draw_pie(drawing: Any, values: list[float], labels: list[str]) -> None:
     pie.slices.strokeColor = _colour("#ffffff")
     for index, (value, label) in enumerate(zip(values, labels, strict=True)):
         pie.slices[index].fillColor = colour = _colour(_COLOURS[index])
-        drawing.add(
-            shapes.Rect(385, y := 290 - 26 * index, 11, 11, fillColor=colour, strokeColor=None)
-        )
+        y = 290 - 26 * index
+        drawing.add(shapes.Rect(385, y, 11, 11, fillColor=colour, strokeColor=None))
         _write(
             drawing,
             f"{_short(label, 24)}: {value:,.10g} ({value / sum(values):.0%})",
@@ -208,7 +209,8 @@ def _with_chart(data: bytes, chart: Chart, name: str) -> bytes:
 
     last, width = len(chart.rows) - 1, len(chart.rows[0])
     options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    with xlsxwriter.Workbook(buffer := io.BytesIO(), options) as scratch:
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer, options) as scratch:
         sheet, drawn = scratch.add_worksheet(name), scratch.add_chart({"type": chart.kind})
         for number, row in enumerate(chart.rows):
             sheet.write_row(number, 0, row)

@@ -43,15 +43,13 @@ def _fields(source: str) -> Iterator[str]:
     for found in filter(None, map(_PROPERTY.fullmatch, _unfolded(source))):
         name, details, value = found[1].upper(), found[2].lower(), found[3]
         if name == "BEGIN":
-            yield f"## Contact {(count := count + 1)}"
+            count += 1
+            yield f"## Contact {count}"
         elif name not in _BOOKKEEPING and (shown := _value(details, value)):
-            kinds = [
-                each.rpartition("=")[2].strip('"')
-                for each in details.split(";")[1:]
-                if _NO_KIND.isdisjoint(each.split("="))
-            ]
             label = _LABELS.get(name, name.removeprefix("X-").title())
-            yield f"{label}{f' ({", ".join(kinds)})' * bool(kinds)}: {shown}"
+            if kinds := _kinds(details):
+                label += f" ({', '.join(kinds)})"
+            yield f"{label}: {shown}"
 
 
 def _value(details: str, value: str) -> str:
@@ -62,3 +60,12 @@ def _value(details: str, value: str) -> str:
     pieces = re.findall(r"(?:\\.|[^;\\])+", value, re.DOTALL)
     joined = ", ".join(filter(str.strip, pieces))
     return re.sub(r"\\(.)", lambda escape: "\n" if escape[1] in "nN" else escape[1], joined)
+
+
+def _kinds(details: str) -> list[str]:
+    """Such as "work" and "cell", from a property's parameters."""
+    kinds = []
+    for parameter in details.split(";")[1:]:
+        if _NO_KIND.isdisjoint(parameter.split("=")):
+            kinds.append(parameter.rpartition("=")[2].strip('"'))
+    return kinds

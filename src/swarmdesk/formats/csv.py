@@ -28,7 +28,7 @@ def read(file: BinaryIO) -> Iterator[Document]:
     opened.seek(len(encoding.bom))
     declared = _DECLARED.match(sample)
     separator = declared.group(1) if declared else separator_of(sample)
-    notes = [f"Read as {encoding.codec}."] * encoding.is_guess
+    notes = [f"Read as {encoding.codec}."] if encoding.is_guess else []
     if separator != ",":
         name = _SEPARATORS.get(separator, repr(separator))
         notes.append(f"Shown with commas, but the file has {name}. To edit it, read with raw.")

@@ -39,7 +39,9 @@ def extended(
 ) -> tuple[bytes, str]:
     """Add paragraphs and table rows after the one that holds `after`, else at the end."""
     editor = _Editor(data, tracked)
-    lines = [line for each in paragraphs for line in _tidy(each).split("\n")]
+    lines = []
+    for paragraph in paragraphs:
+        lines += _tidy(paragraph).split("\n")
     if not lines and not rows:
         raise FileError("invalid", "Give paragraphs or rows to add.")
     name, anchor = editor.package.main, None
@@ -73,18 +75,19 @@ class _Editor:
         self.package = package = for_editing(io.BytesIO(data), ("docx", "pptx"))
         self.is_word = runs.is_word(package.xml(package.main))
         if self.is_word:
-            margins = [name for kind in MARGINS for name in package.related(package.main, kind)]
-            names, tracked = [package.main, *margins], _must_track(package) or tracked
+            names = [package.main]
+            for kind in MARGINS:
+                names += package.related(package.main, kind)
+            tracked = _must_track(package) or tracked
         elif tracked:
             raise FileError(
                 "invalid", "PowerPoint has no tracked changes. Leave track_changes out."
             )
         else:
             slides = slide_names(package)
-            names = [
-                *slides,
-                *(name for each in slides for name in package.related(each, "notesSlide")),
-            ]
+            names = list(slides)
+            for slide in slides:
+                names += package.related(slide, "notesSlide")
         roots = {name: package.xml(name) for name in names}
         self.revisions = runs.Revisions(list(roots.values())) if tracked else None
         self._stories: list[tuple[str, bool, runs.Story]] = []
@@ -101,15 +104,18 @@ class _Editor:
 
     def find(self, text: str, *, copies: bool = False) -> list[_Match]:
         wanted = re.compile("[ \xa0]".join(map(re.escape, re.split("[ \xa0]", text))))
-        stories = [(name, story) for name, is_copy, story in self._stories if is_copy == copies]
-        return [
-            (name, story, match) for name, story in stories for match in wanted.finditer(story.text)
-        ]
+        matches: list[_Match] = []
+        for name, is_copy, story in self._stories:
+            if is_copy == copies:
+                matches += [(name, story, match) for match in wanted.finditer(story.text)]
+        return matches
 
     def require(self, text: str, every: bool) -> list[_Match]:
         matches = self.find(text) if text.strip() else []
         if not matches:
-            lines = [line[:300] for _, _, story in self._stories for line in story.text.split("\n")]
+            lines = []
+            for _, _, story in self._stories:
+                lines += [line[:300] for line in story.text.split("\n")]
             near = difflib.get_close_matches(text[:300], lines[:5000], 1, 0.4)
             raise FileError(
                 "no_match",
@@ -125,7 +131,9 @@ class _Editor:
         return matches
 
     def saved(self, summary: str) -> tuple[bytes, str]:
-        return self.package.saved(), f"{summary}{', as tracked changes' * bool(self.revisions)}."
+        if self.revisions:
+            summary += ", as tracked changes"
+        return self.package.saved(), f"{summary}."
 
 
 def _must_track(package: Package) -> bool:
@@ -178,7 +186,8 @@ def _add_paragraphs(editor: _Editor, root: Any, anchor: Any, lines: list[str]) -
         root = editor.package.changed(editor.package.main)
         anchor = [each for each in child(root, "body") if name_of(each) != "sectPr"][-1:]
         if not anchor:
-            child(root, "body").insert(0, blank := made(root, "p"))
+            blank = made(root, "p")
+            child(root, "body").insert(0, blank)
             anchor = [blank]
         anchor = anchor[0]
     model = anchor if name_of(anchor) == "p" and not _is_heading(editor, anchor) else None
@@ -219,9 +228,12 @@ def _cell_like(model: Any, text: str, revisions: runs.Revisions | None) -> Any:
     first, look = next(model.iter("{*}p"), None), runs.copied_look(child(model, "tcPr"))
     paragraphs = [_paragraph_like(first, model, line, revisions) for line in text.split("\n")]
     if runs.is_word(model):
-        (cell := made(model, "tc")).extend([*look, *paragraphs])
+        cell = made(model, "tc")
+        cell.extend([*look, *paragraphs])
         return cell
     spans = {key: model.get(key) for key in ("gridSpan", "hMerge") if model.get(key)}
-    (body := made(model, "txBody")).extend([made(model, "bodyPr"), *paragraphs])
-    (cell := made(model, "tc", **spans)).extend([body, *look])
+    body = made(model, "txBody")
+    body.extend([made(model, "bodyPr"), *paragraphs])
+    cell = made(model, "tc", **spans)
+    cell.extend([body, *look])
     return cell

@@ -60,7 +60,8 @@ def _chart(root: Any) -> Iterator[str]:
         yield f"{label} of {sources}" if sources else f"{label} Its data is left out."
     for each in series:
         if (categories := _points(each, "cat", "xVal")) != shown:
-            yield table_row([label, *(shown := categories)])
+            shown = categories
+            yield table_row([label, *categories])
         name = "".join(_points(each, "tx")) or each.findtext("{*}tx/{*}v", "")
         yield table_row([name, *_points(each, "val", "yVal")])
 
@@ -77,8 +78,10 @@ def _points(series: Any, *tags: str) -> list[str]:
                 value = number_formats.shown(float(value), shape)
             points.setdefault(int(point.get("idx", 0)), value)
     count = max(points, default=-1) + 1
-    rest = [f"[{count - _MOST_POINTS:,} more left out]"] * (count > _MOST_POINTS)
-    return [*(points.get(index, "") for index in range(min(count, _MOST_POINTS))), *rest]
+    shown = [points.get(index, "") for index in range(min(count, _MOST_POINTS))]
+    if count > _MOST_POINTS:
+        shown.append(f"[{count - _MOST_POINTS:,} more left out]")
+    return shown
 
 
 def equation(element: Any) -> str:

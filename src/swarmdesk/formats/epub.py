@@ -39,7 +39,7 @@ def read(file: BinaryIO) -> Iterator[Document]:
         sheets = [archive.read(name) for name in archive.namelist() if name.endswith(".css")]
         style = b"".join(sheets)[:_LONGEST_STYLE].decode("utf-8", "replace").replace("<", "")
         parts = [Part(partial(_lines, archive, name, style)) for name in chapters]
-        yield Document(parts, "Chapter", [", ".join(about)] * bool(about))
+        yield Document(parts, "Chapter", [", ".join(about)] if about else [])
 
 
 def _lines(archive: zipfile.ZipFile, name: str, style: str) -> Iterator[Line]:

@@ -132,7 +132,8 @@ def _chosen(document: Document, page: str) -> range:
     is_named = document.unit in ("Sheet", "Member")
     names = [part.name.casefold() for part in document.parts if is_named]
     if page.casefold() in names:
-        return range(index := names.index(page.casefold()), index + 1)
+        index = names.index(page.casefold())
+        return range(index, index + 1)
     if found := _RANGE.fullmatch(page):
         first = int(found.group(1))
         last = min(int(found.group(3) or (count if found.group(2) else first)), count)

@@ -102,5 +102,8 @@ def _files() -> dict[str, str]:
     import reportlab
 
     folders = [str(Path(reportlab.__file__).with_name("fonts")), *map(os.path.expanduser, _FOLDERS)]
-    found = (path for folder in folders for path in sorted(Path(folder).rglob("*.[tT][tT][fFcC]")))
-    return {path.stem.lower(): str(path) for path in found}
+    files = {}
+    for folder in folders:
+        for path in sorted(Path(folder).rglob("*.[tT][tT][fFcC]")):
+            files[path.stem.lower()] = str(path)
+    return files

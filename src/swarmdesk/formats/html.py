@@ -122,7 +122,8 @@ class _Page:
             self._words.append(f"{_FORMULA_SIGNS[parent.tag]}(" if parent.children else "(")
         parent.children += 1
         self._separate(tag)
-        self._open.append(element := _Element(tag))
+        element = _Element(tag)
+        self._open.append(element)
         self._count(tag, 1)
         marks = [_MARKS.get(tag), *(mark for rule, mark in _STYLED.items() if rule in style)]
         marks += [self._classes.get(name) for name in attributes.get("class", "").split()]

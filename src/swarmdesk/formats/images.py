@@ -53,7 +53,8 @@ def for_page(data: bytes) -> tuple[io.BytesIO, tuple[int, int]]:
         raise FileError(
             "invalid", "A picture is not a readable PNG, JPEG, GIF or WebP. Use another."
         ) from None
-    flat.save(buffer := io.BytesIO(), "JPEG" if kind == "JPEG" else "PNG", quality=90)
+    buffer = io.BytesIO()
+    flat.save(buffer, "JPEG" if kind == "JPEG" else "PNG", quality=90)
     buffer.seek(0)
     return buffer, flat.size
 
@@ -63,7 +64,8 @@ def data_url(image: Image.Image) -> str:
     flat = flattened(image, LONGEST_SIDE)
     # PNG keeps small print sharp, and JPEG keeps a photograph small.
     for kind in ("png", "jpeg"):
-        flat.save(buffer := io.BytesIO(), kind, quality=85)
+        buffer = io.BytesIO()
+        flat.save(buffer, kind, quality=85)
         if buffer.tell() <= _LARGEST_PNG:
             break
     return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"

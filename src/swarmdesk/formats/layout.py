@@ -93,7 +93,10 @@ def lines(words: Sequence[Word], earlier: Callable[[], Spans] = list) -> list[st
 
     `earlier` gives the columns of a table that may go on here without its headings.
     """
-    return [line for block in _blocks(_ordered_rows(words)) for line in _table(block, earlier)]
+    found: list[str] = []
+    for block in _blocks(_ordered_rows(words)):
+        found += _table(block, earlier)
+    return found
 
 
 def widest_table(words: Sequence[Word]) -> Spans:
@@ -182,7 +185,8 @@ def _blocks(rows: list[_Row]) -> Iterator[list[_Row]]:
 def _table(rows: list[_Row], earlier: Callable[[], Spans]) -> Iterator[str]:
     widest = max(map(len, rows))
     if widest == 1 or widest > _MOST_COLUMNS:
-        yield from (" | ".join(cell.text for cell in row) for row in rows)
+        for row in rows:
+            yield " | ".join(cell.text for cell in row)
         return
     columns = _with_headings(_columns(rows))
     if any(map(_holds_amounts, columns)):
@@ -192,7 +196,9 @@ def _table(rows: list[_Row], earlier: Callable[[], Spans]) -> Iterator[str]:
         if len(row) == 1 and (cells[0] or not any(cells)):
             yield row[0].text
         else:
-            texts = (" ".join(cell.text for cell in each).replace("|", "\\|") for each in cells)
+            texts = []
+            for in_column in cells:
+                texts.append(" ".join(cell.text for cell in in_column).replace("|", "\\|"))
             yield " | ".join(texts).rstrip()
 
 

@@ -28,7 +28,8 @@ def converted(data: bytes, source: str, target: str) -> io.BytesIO:
         )
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (given := folder / f"file.{source}").write_bytes(data)
+        given = folder / f"file.{source}"
+        given.write_bytes(data)
         # With the user's own profile, the job would be handed to a window that they have open.
         profile = f"-env:UserInstallation={_profile().as_uri()}"
         options = ["--headless", "--convert-to", target, "--outdir", str(folder / "made")]
@@ -39,7 +40,8 @@ def converted(data: bytes, source: str, target: str) -> io.BytesIO:
             timeout=SECONDS,
             check=False,
         )
-        if not (made := folder / "made" / f"file.{target}").exists():
+        made = folder / "made" / f"file.{target}"
+        if not made.exists():
             raise FileError(
                 "damaged",
                 "LibreOffice cannot open it: it is damaged or encrypted, or a part of LibreOffice "
@@ -52,11 +54,12 @@ def _profile() -> Path:
     """In the isolated process's own temporary folder, so that later calls start faster."""
     profile = Path(tempfile.gettempdir(), "libreoffice")
     (profile / "user").mkdir(parents=True, exist_ok=True)
-    items = "".join(
-        f'<item oor:path="/org.openoffice.Office.{path}"><prop oor:name="{name}">'
-        f"<value>{value}</value></prop></item>"
-        for path, name, value in _SETTINGS
-    )
+    items = ""
+    for path, name, value in _SETTINGS:
+        items += (
+            f'<item oor:path="/org.openoffice.Office.{path}"><prop oor:name="{name}">'
+            f"<value>{value}</value></prop></item>"
+        )
     (profile / "user" / "registrymodifications.xcu").write_text(
         f'<oor:items xmlns:oor="http://openoffice.org/2001/registry">{items}</oor:items>'
     )

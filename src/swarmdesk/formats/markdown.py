@@ -5,6 +5,7 @@ from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+from markdown_it.tree import SyntaxTreeNode
 
 from swarmdesk.core.text import NOT_IN_XML
 
@@ -20,6 +21,18 @@ def tokens(markdown: str) -> list[Token]:
 
 def picture_addresses(markdown: str) -> dict[str, str]:
     """Each picture's address, and the path that it stands for."""
-    inline = (each for token in tokens(markdown) for each in token.children or ())
-    addresses = (str(each.attrs["src"]) for each in inline if each.type == "image")
-    return {address: unquote(address) for address in addresses}
+    paths = {}
+    for token in tokens(markdown):
+        for inline in token.children or ():
+            if inline.type == "image":
+                address = str(inline.attrs["src"])
+                paths[address] = unquote(address)
+    return paths
+
+
+def table_rows(table: SyntaxTreeNode) -> list[list[SyntaxTreeNode]]:
+    """The cells of each row, the headings first."""
+    rows = []
+    for section in table.children:
+        rows += [row.children for row in section.children]
+    return rows

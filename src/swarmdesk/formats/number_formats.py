@@ -116,7 +116,9 @@ def _section(value: float, sections: list[tuple[str, ...]]) -> tuple[tuple[str, 
 @lru_cache(maxsize=1024)
 def _date_letters(tokens: tuple[str, ...]) -> str:
     letters = {token.lower() for token in tokens} & set("ymdhs")
-    return "".join(letters) + "[" * any(map(_ELAPSED.fullmatch, tokens))
+    if any(map(_ELAPSED.fullmatch, tokens)):
+        return "".join(letters) + "["
+    return "".join(letters)
 
 
 def _moment(value: float, letters: str, from_1904: bool) -> str:
@@ -124,8 +126,9 @@ def _moment(value: float, letters: str, from_1904: bool) -> str:
     is_day = "y" in letters or "d" in letters or letters == "m"
     if not is_day and ("[" in letters or 0 <= value < 366):
         minutes, second = divmod(abs(seconds), 60)
-        clock = f"{'-' * (value < 0)}{minutes // 60:02}:{minutes % 60:02}"
-        return clock + f":{second:02}" * ("s" in letters or second > 0)
+        sign = "-" if value < 0 else ""
+        clock = f"{sign}{minutes // 60:02}:{minutes % 60:02}"
+        return f"{clock}:{second:02}" if "s" in letters or second > 0 else clock
     leap = not from_1904 and 0 < value < 60  # Excel counts a 29 February 1900.
     moment = epoch(from_1904) + timedelta(days=leap, seconds=seconds)
     return moment.isoformat(" ") if seconds % 86_400 else moment.date().isoformat()
@@ -165,4 +168,4 @@ def _digits(amount: Decimal, pattern: tuple[str, ...]) -> tuple[str, Decimal]:
                 _literal(token) if token not in _DIGITS else waiting.pop() if waiting else ""
             )
         units = "".join([*waiting, *reversed(placed)]).lstrip()
-    return units + f".{fraction}" * bool(fraction), rounded
+    return (f"{units}.{fraction}" if fraction else units), rounded

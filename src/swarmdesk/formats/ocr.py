@@ -21,7 +21,8 @@ def scanned(description: str, draw: Callable[[], Image.Image]) -> list[str | Pic
     shown = partial(_data_url, draw)
     if (program := programs.find("tesseract")) is None:
         return [Picture(f"{description}. For its text, install Tesseract", shown, is_unread=True)]
-    images.flattened(draw(), LONGEST_SIDE).convert("L").save(page := io.BytesIO(), "PPM")
+    page = io.BytesIO()
+    images.flattened(draw(), LONGEST_SIDE).convert("L").save(page, "PPM")
     # Mode 3 finds the columns of a page, but drops an amount that stands alone.
     command = [program, "-", "-", "--psm", "6", "-l", _languages(program), "tsv"]
     done = subprocess.run(
@@ -30,7 +31,7 @@ def scanned(description: str, draw: Callable[[], Image.Image]) -> list[str | Pic
     if done.returncode:
         return [Picture(f"{description}, on which Tesseract failed", shown, is_unread=True)]
     lines = layout.lines(_words(done.stdout.decode("utf-8", "replace")))
-    note = ["[Read by OCR, which can mistake figures. (?) marks a doubtful word.]"] * bool(lines)
+    note = ["[Read by OCR, which can mistake figures. (?) marks a doubtful word.]"] if lines else []
     return [Picture(description, shown), *note, *lines]
 
 
@@ -56,7 +57,7 @@ def _words(table: str) -> list[layout.Word]:
         top = min(int(row[7]) for row in line)
         size = max(int(row[9]) for row in line) * 1.3
         for row in line:
-            text = row[11] + "(?)" * (float(row[10]) < _DOUBTFUL)
+            text = f"{row[11]}(?)" if float(row[10]) < _DOUBTFUL else row[11]
             left = int(row[6])
             words.append(layout.Word(text, left, left + int(row[8]), -top - size, size, number))
     return words

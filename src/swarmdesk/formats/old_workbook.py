@@ -33,12 +33,12 @@ def _lines(book: Any, sheet: Any) -> Iterator[Line]:
     for row in range(sheet.nrows):
         if line := sheet_row(_text(book, sheet, row, at) for at in range(sheet.row_len(row))):
             is_hidden = row in sheet.rowinfo_map and sheet.rowinfo_map[row].hidden
-            yield row + 1, line + " [hidden row]" * bool(is_hidden)
-    remarks = [
-        f"[link {address_of((link.frowx + 1, link.fcolx + 1))}] {link.url_or_path}"
-        for link in sheet.hyperlink_list
-        if link.type == "url"
-    ]
+            yield row + 1, f"{line} [hidden row]" if is_hidden else line
+    remarks = []
+    for link in sheet.hyperlink_list:
+        if link.type == "url":
+            address = address_of((link.frowx + 1, link.fcolx + 1))
+            remarks.append(f"[link {address}] {link.url_or_path}")
     for (row, column), note in sheet.cell_note_map.items():
         remarks.append(
             f"[comment {address_of((row + 1, column + 1))}] {' '.join(note.text.split())}"
@@ -73,4 +73,4 @@ def _marks(book: Any, index: int) -> tuple[str, ...]:
         return ()
     font = book.font_list[index]
     height = {1: "raised", 2: "lowered"}.get(font.escapement, "")
-    return tuple(filter(None, (height, "struck" * bool(font.struck_out))))
+    return tuple(filter(None, (height, "struck" if font.struck_out else "")))

@@ -67,7 +67,8 @@ def read(file: BinaryIO) -> Iterator[Document]:
             if text := " ".join(reader.blocks(margin)).strip():
                 lines.append(f"[{name_of(margin).partition('-')[0]}] {text}")
         tracked = child(body, "tracked-changes", "changed-region") is not None
-        yield whole(lines, *["It has tracked changes, which are shown as if accepted."] * tracked)
+        notes = ["It has tracked changes, which are shown as if accepted."] if tracked else []
+        yield whole(lines, *notes)
 
 
 class _Reader:
@@ -75,7 +76,9 @@ class _Reader:
 
     def __init__(self, roots: list[Any]) -> None:
         tags = ("{*}style", "{*}list-style", "{*}outline-style")
-        self._styles = {attribute(s, "name"): s for root in roots for s in root.iter(*tags)}
+        self._styles: dict[str, Any] = {}
+        for root in roots:
+            self._styles |= {attribute(style, "name"): style for style in root.iter(*tags)}
         self._counts: dict[str, list[int]] = {}
 
     def hides(self, table: Any) -> bool:
@@ -94,11 +97,14 @@ class _Reader:
                 column += int(attribute(cell, "number-columns-repeated", "1"))
             times = min(int(attribute(row, "number-rows-repeated", "1")), MOST_ROWS)
             if line := sheet_row(self._cells(row)):
-                line += " [hidden row]" * (attribute(row, "visibility", "visible") != "visible")
+                if attribute(row, "visibility", "visible") != "visible":
+                    line += " [hidden row]"
                 yield from ((at, line) for at in range(number, number + times))
                 last = number + times - 1
             number += times
-        shapes = [line for each in table.iterchildren("{*}shapes") for line in self.blocks(each)]
+        shapes: list[str] = []
+        for holder in table.iterchildren("{*}shapes"):
+            shapes += self.blocks(holder)
         yield from enumerate(filter(None, [*comments, *shapes]), last + 1)
 
     def blocks(self, parent: Any, scheme: str = "", depth: int = 0) -> Iterator[str]:
@@ -142,7 +148,9 @@ class _Reader:
             return "  " * min(depth - 1, 8) + "- "
         counts = self._counts.get(scheme, [])[:depth]
         start = int(attribute(level, "start-value", "1"))
-        counts += [1] * (depth - 1 - len(counts)) + [start - 1] * (len(counts) < depth)
+        if len(counts) < depth:
+            skipped_levels = depth - 1 - len(counts)
+            counts += [1] * skipped_levels + [start - 1]
         counts[-1] = int(attribute(item, "start-value") or counts[-1] + 1)
         self._counts[scheme] = counts
         spelt = [

@@ -139,7 +139,8 @@ def _set_body(message: EmailMessage, item: _Item) -> None:
 
         rich = decompress(packed)
         page, plain = rtf.wrapped_html(rich) or "", plain or rtf.to_text(rich)
-    if not (kind := item.line(_CLASS)).lower().startswith(("ipm.note", "report.")) and kind:
+    kind = item.line(_CLASS)
+    if kind and not kind.lower().startswith(("ipm.note", "report.")):
         times = [f"{label}: {when}" for label, key in _TIMES.items() if (when := item.time(key))]
         note = f"[An Outlook item of the kind {kind}. Its own fields are left out.]"
         plain, page = "\n".join([note, *times, plain]), ""

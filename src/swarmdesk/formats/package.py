@@ -157,7 +157,8 @@ class Package:
                 "unsigned copy.",
             )
         waiting = {_key(name): name for name in self._written}
-        with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as saved:
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as saved:
             for key, member in self._members.items():
                 copy = zipfile.ZipInfo(member.filename, member.date_time)
                 copy.compress_type = member.compress_type

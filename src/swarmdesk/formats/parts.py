@@ -52,7 +52,12 @@ class Document:
 
 def numbered(texts: Iterable[str]) -> Iterator[Line]:
     """The lines of these texts that are not blank."""
-    return enumerate((line for text in texts for line in text.splitlines() if line.strip()), 1)
+    number = 0
+    for text in texts:
+        for line in text.splitlines():
+            if line.strip():
+                number += 1
+                yield number, line
 
 
 def whole(texts: Iterable[str], *notes: str) -> Document:

@@ -92,9 +92,9 @@ def _gathered(name: str, document: Document) -> Contents:
 
 def _passages(name: str, document: Document, gaps: list[str]) -> Iterator[Passage]:
     for index, part in enumerate(document.parts, 1):
-        page = (
-            part.name if document.unit in ("Sheet", "Member") else str(index) * bool(document.unit)
-        )
+        page = str(index) if document.unit else ""
+        if document.unit in ("Sheet", "Member"):
+            page = part.name
         try:
             for number, line in part.lines():
                 if isinstance(line, str):

@@ -36,13 +36,10 @@ def read(file: BinaryIO) -> Iterator[Document]:
     with contextlib.closing(document):
         document.init_forms()
         first_table = cache(partial(_first_table, document))
-        pages = [
-            Part(
-                partial(_lines, document, index, first_table if index else list),
-                draw=partial(_draw, document, index),
-            )
-            for index in range(len(document))
-        ]
+        pages = []
+        for index in range(len(document)):
+            lines = partial(_lines, document, index, first_table if index else list)
+            pages.append(Part(lines, draw=partial(_draw, document, index)))
         attached = map(document.get_attachment, range(document.count_attachments()))
         notes = [f"The attached file {each.get_name()} is left out." for each in attached]
         if document.get_formtype() == pdfium.FORMTYPE_XFA_FULL:
@@ -63,12 +60,15 @@ def _lines(document: Any, index: int, earlier: Callable[[], layout.Spans]) -> li
         pictures = [each.get_bounds() for each in drawn if each.type == pdfium.FPDF_PAGEOBJ_IMAGE]
         with contextlib.closing(page.get_textpage()) as layer:
             by_direction = _words(layer, _rules(page, drawn))
-            texts = [line for words in by_direction for line in layout.lines(words, earlier)]
+            texts = []
+            for words in by_direction:
+                texts += layout.lines(words, earlier)
             lines: list[str | Picture] = [*texts, *_annotations(document, page, layer)]
         covered = sum((right - left) * (top - bottom) for left, bottom, right, top in pictures)
         is_mostly_picture = covered > 0.5 * math.prod(page.get_size())
     length = sum(map(len, texts))
-    if (drawn and not lines) or (pictures and length < _STAMP_LENGTH * (1 + 3 * is_mostly_picture)):
+    longest_stamp = 4 * _STAMP_LENGTH if is_mostly_picture else _STAMP_LENGTH
+    if (drawn and not lines) or (pictures and length < longest_stamp):
         description = f"Page {index + 1} is a scan or a picture"
         lines += ocr.scanned(description, partial(_draw, document, index))
     elif pictures:
@@ -86,9 +86,8 @@ def _rules(page: Any, drawn: list[Any]) -> _Rules:
     for annotation in _each_annotation(page):
         if pdfium.FPDFAnnot_GetSubtype(annotation) == pdfium.FPDF_ANNOT_STRIKEOUT:
             for index in range(pdfium.FPDFAnnot_CountAttachmentPoints(annotation)):
-                pdfium.FPDFAnnot_GetAttachmentPoints(
-                    annotation, index, box := pdfium.FS_QUADPOINTSF()
-                )
+                box = pdfium.FS_QUADPOINTSF()
+                pdfium.FPDFAnnot_GetAttachmentPoints(annotation, index, box)
                 rules[round((box.y1 + box.y3) / 2)].append((box.x1, box.x2))
     return rules
 
@@ -115,7 +114,9 @@ def _words(layer: Any, rules: _Rules) -> list[list[layout.Word]]:
 
 def _placed(layer: Any, angle: float, line: int, text: str, index: int) -> layout.Word:
     """One character, on a page turned so that it stands upright."""
-    pdfium.FPDFText_GetCharOrigin(layer, index, x := ctypes.c_double(), y := ctypes.c_double())
+    x = ctypes.c_double()
+    y = ctypes.c_double()
+    pdfium.FPDFText_GetCharOrigin(layer, index, x, y)
     left, bottom, right, top = layer.get_charbox(index, loose=True)
     cos, sin = math.cos(angle), math.sin(angle)
     ends = (left * cos - bottom * sin, right * cos - top * sin)
@@ -155,7 +156,10 @@ def _pieces(
 
 def _strokes_through(word: layout.Word, rules: _Rules) -> list[tuple[float, float]]:
     low, high = (round(word.baseline + word.size * share) for share in (0.16, 0.42))
-    return [rule for height in range(low, high + 1)[:40] for rule in rules.get(height, ())]
+    strokes: list[tuple[float, float]] = []
+    for height in range(low, high + 1)[:40]:
+        strokes += rules.get(height, ())
+    return strokes
 
 
 def _each_annotation(page: Any) -> Iterator[Any]:
@@ -178,7 +182,8 @@ def _annotations(document: Any, page: Any, layer: Any) -> Iterator[str]:
             if size := pdfium.FPDFAction_GetURIPath(document, action, None, 0):
                 address = ctypes.create_string_buffer(size)
                 pdfium.FPDFAction_GetURIPath(document, action, address, size)
-                pdfium.FPDFAnnot_GetRect(annotation, box := pdfium.FS_RECTF())
+                box = pdfium.FS_RECTF()
+                pdfium.FPDFAnnot_GetRect(annotation, box)
                 words = layer.get_text_bounded(box.left, box.bottom, box.right, box.top)
                 yield f"[link] [{' '.join(words.split())}]({address.value.decode(errors='replace')})"
         elif kind != pdfium.FPDF_ANNOT_POPUP:
@@ -196,7 +201,8 @@ def _field(*field: Any) -> str:
 
 
 def _string(getter: Callable[..., int], *arguments: object) -> str:
-    buffer = ctypes.create_string_buffer(size := getter(*arguments, None, 0))
+    size = getter(*arguments, None, 0)
+    buffer = ctypes.create_string_buffer(size)
     getter(*arguments, ctypes.cast(buffer, ctypes.POINTER(pdfium.FPDF_WCHAR)), size)
     return " ".join(buffer.raw[:-2].decode("utf-16-le", "replace").split())
 

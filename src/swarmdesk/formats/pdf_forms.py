@@ -36,12 +36,15 @@ def filled(data: bytes, answers: Mapping[str, str | bool]) -> tuple[bytes, str]:
     values = {name: _value(name, answer, fields) for name, answer in answers.items()}
     writer = PdfWriter(reader, incremental=True)
     writer.update_page_form_field_values(None, values, auto_regenerate=None)
-    for widget in (each.get_object() for page in writer.pages for each in page.get("/Annots", ())):
-        text = widget.get_inherited("/V", "") if widget.get_inherited("/FT") == "/Tx" else ""
-        if text in values.values() and max(map(ord, text), default=0) > 255:
-            _draw_answer(writer, widget, text)
-            writer.set_need_appearances_writer(False)
-    writer.write(buffer := io.BytesIO())
+    for page in writer.pages:
+        for annotation in page.get("/Annots", ()):
+            widget = annotation.get_object()
+            text = widget.get_inherited("/V", "") if widget.get_inherited("/FT") == "/Tx" else ""
+            if text in values.values() and max(map(ord, text), default=0) > 255:
+                _draw_answer(writer, widget, text)
+                writer.set_need_appearances_writer(False)
+    buffer = io.BytesIO()
+    writer.write(buffer)
     saved = PdfReader(buffer).get_fields() or {}
     if lost := [name for name, value in values.items() if saved[name].get("/V", "") != value]:
         raise FileError(
@@ -70,7 +73,8 @@ def _draw_answer(writer: PdfWriter, widget: Any, text: str) -> None:
         paragraph = platypus.Paragraph(markup, style)
         if (needed := paragraph.wrap(width - 4, height)[1]) <= height:
             break
-    canvas = Canvas(buffer := io.BytesIO(), (width, height))
+    buffer = io.BytesIO()
+    canvas = Canvas(buffer, (width, height))
     paragraph.drawOn(canvas, 2, max((height - needed) / 2, height - needed - 10))
     canvas.save()
     page: Any = PdfReader(buffer).pages[0]
@@ -89,9 +93,9 @@ def _value(name: str, answer: str | bool, fields: dict[str, Any]) -> str:
     choices: dict[str, str] = {}
     if field["/FT"] == "/Btn":
         states = [str(state) for state in field.get("/_States_", ()) if state != "/Off"]
-        choices = dict.fromkeys(_NO, "/Off") | dict.fromkeys(
-            _YES * (len(states) == 1), "".join(states)
-        )
+        choices = dict.fromkeys(_NO, "/Off")
+        if len(states) == 1:
+            choices |= dict.fromkeys(_YES, states[0])
         choices |= {state[1:].casefold(): state for state in states}
     elif field["/FT"] == "/Ch" and not field.get("/Ff", 0) & _EDITABLE_CHOICE:
         for option in field.get("/Opt", ()):

@@ -43,8 +43,9 @@ def from_tokens(tokens: Sequence[Token], pictures: markdown.Pictures) -> bytes:
     nodes = SyntaxTreeNode(tokens).children
     title = next((node.children[0].content for node in nodes if node.type == "heading"), "")
     margins = {f"{side}Margin": _MARGIN for side in ("left", "right", "top", "bottom")}
+    buffer = io.BytesIO()
     document = platypus.SimpleDocTemplate(
-        buffer := io.BytesIO(),
+        buffer,
         pagesize=A4,
         title=title,
         author="",
@@ -52,7 +53,9 @@ def from_tokens(tokens: Sequence[Token], pictures: markdown.Pictures) -> bytes:
         creator=CREATOR,
         **margins,
     )
-    story = [flowable for node in nodes for flowable in _block(node, _BODY, pictures)]
+    story: list[Any] = []
+    for node in nodes:
+        story += _block(node, _BODY, pictures)
     document.build(story or [platypus.Spacer(1, 1)], onFirstPage=_number, onLaterPages=_number)
     return buffer.getvalue()
 
@@ -86,7 +89,8 @@ def _block(
         )
         yield platypus.Paragraph(f"<b>{_inline(node)}</b>", look)
     elif node.type == "paragraph":
-        if (text := _inline(node)).strip() or bullet:
+        text = _inline(node)
+        if text.strip() or bullet:
             yield platypus.Paragraph(text or "&nbsp;", style, bulletText=bullet)
         yield from _pictures(node, pictures, _WIDTH)
     elif node.type in ("bullet_list", "ordered_list"):
@@ -124,9 +128,10 @@ def _inline(node: SyntaxTreeNode) -> str:
     for each in node.children:
         if each.type in _TAGS:
             pieces.append(f"<{_TAGS[each.type]}>{_inline(each)}</{_TAGS[each.type]}>")
-        elif each.type == "link" and (url := str(each.attrs["href"])).startswith(
+        elif each.type == "link" and str(each.attrs["href"]).startswith(
             ("http:", "https:", "mailto:")
         ):
+            url = str(each.attrs["href"])
             pieces.append(f'<a href="{escape(url)}" color="#1a4f9c">{_inline(each)}</a>')
         elif each.type.endswith("break"):
             pieces.append("<br/>")
@@ -148,7 +153,7 @@ def _pictures(node: SyntaxTreeNode, pictures: markdown.Pictures, room: float) ->
 
 def _tables(node: SyntaxTreeNode, pictures: markdown.Pictures) -> Iterator[Any]:
     """A long one is set in pieces, since ReportLab measures all the rest anew for every page."""
-    rows = [row.children for section in node.children for row in section.children]
+    rows = markdown.table_rows(node)
     size = 9.5 if len(rows[0]) < 8 else 7
     widths = [_width(column, size) for column in zip(*rows, strict=True)]
     widths = _fitted(widths)
@@ -156,16 +161,11 @@ def _tables(node: SyntaxTreeNode, pictures: markdown.Pictures) -> Iterator[Any]:
         raise FileError(
             "invalid", f"A table of {len(widths)} columns does not fit a page. Split it."
         )
-    looks = [
-        _BODY.clone(
-            "cell",
-            fontSize=size,
-            leading=size * 1.3,
-            spaceAfter=0,
-            alignment=_ALIGNMENTS.get(str(cell.attrs.get("style")), 0),
-        )
-        for cell in rows[0]
-    ]
+    plain = _BODY.clone("cell", fontSize=size, leading=size * 1.3, spaceAfter=0)
+    looks = []
+    for heading in rows[0]:
+        alignment = _ALIGNMENTS.get(str(heading.attrs.get("style")), 0)
+        looks.append(plain.clone("cell", alignment=alignment))
 
     def filled(row: list[SyntaxTreeNode], wrap: str) -> list[Any]:
         cells = []
@@ -175,10 +175,10 @@ def _tables(node: SyntaxTreeNode, pictures: markdown.Pictures) -> Iterator[Any]:
         return cells
 
     for start in range(1, max(len(rows), 2), _ROWS_AT_ONCE):
-        body = [filled(row, "{}") for row in rows[start : start + _ROWS_AT_ONCE]]
+        piece = rows[start : start + _ROWS_AT_ONCE]
+        body = [filled(row, "{}") for row in piece]
         style = [*_TABLE, ("BACKGROUND", (0, 0), (-1, 0), "#eeeeee")]
-        cells = [cell for row in rows[start : start + _ROWS_AT_ONCE] for cell in row]
-        is_tall = any(len(each.content) > 600 for cell in cells for each in cell.children)
+        is_tall = any(map(_is_tall, piece))
         yield platypus.LongTable(
             [filled(rows[0], "<b>{}</b>"), *body],
             widths,
@@ -210,3 +210,10 @@ def _fitted(widths: list[float]) -> list[float]:
             break
         room -= width
     return [min(width, most) for width in widths]
+
+
+def _is_tall(row: list[SyntaxTreeNode]) -> bool:
+    lengths = []
+    for cell in row:
+        lengths += [len(each.content) for each in cell.children]
+    return max(lengths, default=0) > 600

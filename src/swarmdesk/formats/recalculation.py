@@ -1,6 +1,7 @@
 """Dropping the results that an edit has made stale, and having LibreOffice work out the new ones."""
 
 import contextlib
+import itertools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -19,13 +20,19 @@ def refresh(book: sheets.Book, changed: list[Cell], *, calculate: bool) -> str:
     """Leave no result that is out of date, and say what became of them."""
     parts = {sheet.name.lower(): sheet.part for sheet in book.sheets()}
     cells = {name: _cells(book.package, name, part) for name, part in parts.items()}
-    formulas = [formula for each in cells.values() for formula in _formulas(each)]
+    formulas: list[Formula] = []
+    for in_sheet in cells.values():
+        formulas += _formulas(in_sheet)
     unknown = {each for each in formulas if book.saved_result(each.element) is None}
-    seeds = [*changed, *(cell for formula in unknown for cell in formula.outputs)]
+    seeds = list(changed)
+    for formula in unknown:
+        seeds += formula.outputs
     outdated = unknown | stale(formulas, seeds, set(parts))
     if not outdated:
         return ""
-    emptied = {cell: cells[cell[0]][cell] for formula in outdated for cell in formula.outputs}
+    emptied: dict[Cell, Any] = {}
+    for formula in outdated:
+        emptied |= {cell: cells[cell[0]][cell] for cell in formula.outputs}
     for (sheet, _, _), element in emptied.items():
         book.package.changed(parts[sheet])
         clear(element, keep_formula=True)
@@ -35,11 +42,14 @@ def refresh(book: sheets.Book, changed: list[Cell], *, calculate: bool) -> str:
         with contextlib.suppress(FileError):  # They then stay empty, which is said below.
             _fill(book, emptied)
     missing = sum(child(each.element, "v") is None for each in outdated)
-    done = f"Recalculated {counted(len(outdated) - missing, 'formula')}." * (
-        missing < len(outdated)
-    )
-    waiting = f" Left {counted(missing, 'formula')} without a result until a spreadsheet opens it."
-    return (done + waiting * bool(missing)).strip()
+    said = []
+    if missing < len(outdated):
+        said.append(f"Recalculated {counted(len(outdated) - missing, 'formula')}.")
+    if missing:
+        said.append(
+            f"Left {counted(missing, 'formula')} without a result until a spreadsheet opens it."
+        )
+    return " ".join(said)
 
 
 def clear(cell: Any, *, keep_formula: bool = False) -> None:
@@ -47,7 +57,7 @@ def clear(cell: Any, *, keep_formula: bool = False) -> None:
     for each in list(cell):
         if name_of(each) in ("v", "is") or (name_of(each) == "f" and not keep_formula):
             cell.remove(each)
-    for key in ("t", "vm", *["cm"] * (not keep_formula)):
+    for key in ("t", "vm") if keep_formula else ("t", "vm", "cm"):
         cell.attrib.pop(key, None)
 
 
@@ -70,7 +80,7 @@ def _formulas(cells: dict[Cell, Any]) -> Iterator[Formula]:
             source = shared.setdefault(found.get("si"), source)
         elif found.get("ref"):
             (top, left), (bottom, right) = sheets.corners(found.get("ref"))
-            area = ((cell[0], r, c) for r in range(top, bottom + 1) for c in range(left, right + 1))
+            area = itertools.product([cell[0]], range(top, bottom + 1), range(left, right + 1))
             outputs = [each for each in area if each in cells]
         yield Formula(cell, element, *source, outputs)
 
@@ -79,7 +89,8 @@ def _ask_for_calculation(book: sheets.Book) -> None:
     root = book.package.changed(book.package.main)
     if (settings := child(root, "calcPr")) is None:
         earlier = [each for each in root if name_of(each) in _BEFORE_CALCULATION]
-        earlier[-1].addnext(settings := made(root, "calcPr"))
+        settings = made(root, "calcPr")
+        earlier[-1].addnext(settings)
     settings.set("fullCalcOnLoad", "1")
 
 
@@ -95,7 +106,8 @@ def _fill(book: sheets.Book, emptied: dict[Cell, Any]) -> None:
             if kind == "s":
                 kind, value = "str", copy.strings[int(value)]
             element = emptied[cell]
-            element.insert(len(element.findall("{*}f")), saved := made(element, "v"))
+            saved = made(element, "v")
+            element.insert(len(element.findall("{*}f")), saved)
             saved.text = (
                 "0.0" if (kind, value) == ("n", "0") else value
             )  # See `zero_means_no_result`.

@@ -16,7 +16,8 @@ _MARKS |= {"strike": "struck", "striked": "struck", "deleted": "struck", "v": "h
 _BRACKETS = {"raised": ("^(", ")"), "lowered": ("_(", ")"), "struck": ("~~", "~~")}
 _BRACKETS |= {"hidden": ("[hidden: ", "]")}
 _ASIDES = {"footnote": "footnote", "annotation": "comment", "shptxt": "text box"}
-_ASIDES |= {kind + side: kind for kind in ("header", "footer") for side in ("", "l", "r", "f")}
+_ASIDES |= dict.fromkeys(("header", "headerl", "headerr", "headerf"), "header")
+_ASIDES |= dict.fromkeys(("footer", "footerl", "footerr", "footerf"), "footer")
 _UNWRAPPED = {"shp", "shpinst", "listtext", "pntext", "shppict"}
 _NAMED = {
     "pict": "[picture]",

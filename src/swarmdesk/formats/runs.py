@@ -26,7 +26,9 @@ class Revisions:
     """Makes the marks of tracked changes, with ids that the document does not use yet."""
 
     def __init__(self, roots: list[Any]) -> None:
-        used = [value for root in roots for value in root.xpath("//@*[local-name()='id']")]
+        used = []
+        for root in roots:
+            used += root.xpath("//@*[local-name()='id']")
         self._ids = itertools.count(max((int(n) for n in used if n.isdecimal()), default=0) + 1)
         self._date = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
@@ -40,10 +42,12 @@ class Revisions:
     def mark_paragraph(self, paragraph: Any, kind: str) -> None:
         """Say that the paragraph's end was inserted or deleted."""
         if (properties := child(paragraph, "pPr")) is None:
-            paragraph.insert(0, properties := made(paragraph, "pPr"))
+            properties = made(paragraph, "pPr")
+            paragraph.insert(0, properties)
         if (look := child(properties, "rPr")) is None:
             later = list(properties.iterchildren("{*}sectPr", "{*}pPrChange"))
-            properties.insert(len(properties) - len(later), look := made(paragraph, "rPr"))
+            look = made(paragraph, "rPr")
+            properties.insert(len(properties) - len(later), look)
         look.insert(len(look.findall("{*}ins")), self.mark(paragraph, kind))
 
     def renumber(self, element: Any) -> None:
@@ -72,12 +76,14 @@ def new_run(beside: Any, text: str, look: Any, revisions: Revisions | None) -> A
     run = made(beside, "r")
     run.extend(copied_look(look))
     for piece in filter(None, re.split("(\t)", text) if is_word(beside) else [text]):
-        run.append(node := made(beside, "tab" if piece == "\t" and is_word(beside) else "t"))
+        node = made(beside, "tab" if piece == "\t" and is_word(beside) else "t")
+        run.append(node)
         if name_of(node) == "t":
             _set_text(node, piece)
     if revisions is None:
         return run
-    (mark := revisions.mark(beside, "ins")).append(run)
+    mark = revisions.mark(beside, "ins")
+    mark.append(run)
     return mark
 
 
@@ -85,7 +91,9 @@ class Story:
     """Paragraphs as one text, with a line's end after each, and the node behind every character."""
 
     def __init__(self, paragraphs: list[Any]) -> None:
-        pieces = [piece for each in paragraphs for piece in (*_pieces(each), (each, "\n"))]
+        pieces: list[tuple[Any, str]] = []
+        for paragraph in paragraphs:
+            pieces += [*_pieces(paragraph), (paragraph, "\n")]
         pieces = [piece for piece in pieces if piece[1]]
         self._nodes = [node for node, _ in pieces]
         self._starts = list(itertools.accumulate((len(text) for _, text in pieces), initial=0))
@@ -118,7 +126,8 @@ class Story:
         else:
             anchor = self._empty_run_at(start, first)
             look = child(anchor, "rPr")
-        anchor.addnext(place := made(anchor, "r"))
+        place = made(anchor, "r")
+        anchor.addnext(place)
         for run in removed:
             _delete(run, revisions)
         _insert(place, text, look, revisions)
@@ -170,7 +179,8 @@ def _differences(old: str, new: str) -> Iterator[tuple[int, int, str]]:
     for before, after in pairs:
         words, others = _WORD.findall(before), _WORD.findall(after)
         places = list(itertools.accumulate(map(len, words), initial=offset))
-        was, now = ([word.replace("\xa0", " ") for word in each] for each in (words, others))
+        was = [word.replace("\xa0", " ") for word in words]
+        now = [word.replace("\xa0", " ") for word in others]
         matcher = difflib.SequenceMatcher(None, was, now, autojunk=len(words) > _LONGEST_COMPARED)
         for kind, first, last, other_first, other_last in matcher.get_opcodes():
             if kind != "equal":
@@ -207,14 +217,17 @@ def _split(node: Any, offset: int) -> Any:
         return None
     rest = list(node.itersiblings())
     if name_of(node) != "t":
-        rest = [node] * (offset == 0) + rest
+        if offset == 0:
+            rest.insert(0, node)
     elif offset < len(text := node.text or ""):
         _set_text(node, text[:offset])
-        _set_text(second := made(node, "t"), text[offset:])
+        second = made(node, "t")
+        _set_text(second, text[offset:])
         rest.insert(0, second)
     if not rest:
         return None
-    run.addnext(tail := made(run, "r"))
+    tail = made(run, "r")
+    run.addnext(tail)
     tail.extend([*copied_look(child(run, "rPr")), *rest])
     return tail
 
@@ -234,7 +247,8 @@ def _delete(run: Any, revisions: Revisions | None) -> None:
     if revisions is None:
         run.getparent().remove(run)
         return
-    run.addprevious(mark := revisions.mark(run, "del"))
+    mark = revisions.mark(run, "del")
+    run.addprevious(mark)
     mark.append(run)
     for node in run.iterchildren("{*}t"):
         node.tag = made(run, "delText").tag
@@ -242,11 +256,13 @@ def _delete(run: Any, revisions: Revisions | None) -> None:
 
 def _insert(place: Any, text: str, look: Any, revisions: Revisions | None) -> None:
     """Put text where the empty run `place` is. Each line's end begins a new paragraph."""
-    if revisions and name_of(earlier := place.getparent()) == "ins":  # Insertions cannot nest.
+    earlier = place.getparent()
+    if revisions and name_of(earlier) == "ins":  # Insertions cannot nest.
         rest = list(place.itersiblings())
         earlier.addnext(place)
         if rest:
-            place.addnext(second := made(earlier, "ins"))
+            second = made(earlier, "ins")
+            place.addnext(second)
             second.attrib.update(earlier.attrib)
             revisions.renumber(second)
             second.extend(rest)
@@ -260,15 +276,18 @@ def _insert(place: Any, text: str, look: Any, revisions: Revisions | None) -> No
 
 def _break_before(place: Any, revisions: Revisions | None) -> None:
     paragraph = _paragraph_of(place)
-    if name_of(holder := place.getparent()) != "p" and place.getnext() is None:
+    holder = place.getparent()
+    if name_of(holder) != "p" and place.getnext() is None:
         holder.addnext(place)
     if place.getparent() is not paragraph:
-        place.addprevious(run := made(place, "r"))  # A link cannot reach over two paragraphs.
+        run = made(place, "r")  # A link cannot reach over two paragraphs.
+        place.addprevious(run)
         run.append(made(place, "br"))
         return
     # The old paragraph keeps the end, since it may also hold the end of a section.
     head = [each for each in place.itersiblings(preceding=True) if name_of(each) != "pPr"]
-    paragraph.addprevious(first := made(paragraph, "p"))
+    first = made(paragraph, "p")
+    paragraph.addprevious(first)
     first.extend([*copied_look(child(paragraph, "pPr")), *reversed(head)])
     if revisions:
         revisions.mark_paragraph(first, "ins")

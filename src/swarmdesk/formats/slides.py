@@ -28,7 +28,7 @@ def slide_names(package: Package) -> list[str]:
 
 def _lines(package: Package, name: str) -> Iterator[Line]:
     slide = package.xml(name)
-    texts = ["[This slide is hidden.]"] * (slide.get("show") in ("0", "false"))
+    texts = ["[This slide is hidden.]"] if slide.get("show") in ("0", "false") else []
     texts += _shapes(package, package.links(name), slide)
     for notes in package.related(name, "notesSlide"):
         for shape in package.xml(notes).iter("{*}sp"):
@@ -79,11 +79,13 @@ def _run(links: dict[str, Link], run: Any) -> tuple[str, tuple[str, ...]]:
         equations = map(drawings.equation, run.iter("{*}oMath"))
         return "\n" if name == "br" else " ".join(equations), ()
     rise = float(attribute(look, "baseline", "0").rstrip("%"))
-    marks = ["raised" if rise > 0 else "lowered"] * bool(rise)
-    marks += ["struck"] * (attribute(look, "strike", "noStrike") != "noStrike")
-    return linked(run.findtext("{*}t", ""), _address(links, child(look, "hlinkClick"))), tuple(
-        marks
-    )
+    marks = []
+    if rise:
+        marks.append("raised" if rise > 0 else "lowered")
+    if attribute(look, "strike", "noStrike") != "noStrike":
+        marks.append("struck")
+    text = linked(run.findtext("{*}t", ""), _address(links, child(look, "hlinkClick")))
+    return text, tuple(marks)
 
 
 def _address(links: dict[str, Link], click: Any) -> str:

@@ -47,7 +47,8 @@ def from_markdown(source: str, pictures: markdown.Pictures) -> bytes:
         _add_section(deck, section, pictures)
         if section.notes:
             deck.slides[first].notes_slide.notes_text_frame.text = "\n".join(section.notes)
-    deck.save(buffer := io.BytesIO())
+    buffer = io.BytesIO()
+    deck.save(buffer)
     return buffer.getvalue()
 
 
@@ -115,7 +116,7 @@ def _add_section(deck: Any, section: _Section, pictures: markdown.Pictures) -> N
             left = int(_LEFT + (_WIDTH - width * scale) / 2)
             slide(_BARE_LAYOUT).shapes.add_picture(file, left, _TOP, int(width * scale))
             continue
-        header, *rows = [row.children for part in figure.children for row in part.children]
+        header, *rows = markdown.table_rows(figure)
         for start in range(0, max(len(rows), 1), _MOST_ROWS):
             _add_table(slide(_BARE_LAYOUT), [header, *rows[start : start + _MOST_ROWS]])
     if not section.bullets and not section.figures:
@@ -151,9 +152,8 @@ def _add_runs(paragraph: Any, node: SyntaxTreeNode, within: dict[str, SyntaxTree
             run.font.bold, run.font.italic = "strong" in within or None, "em" in within or None
             if "s" in within:
                 run.font._element.set("strike", "sngStrike")
-            if "link" in within and (url := str(within["link"].attrs["href"])).startswith(
-                ("http", "mailto:")
-            ):
+            url = str(within["link"].attrs["href"]) if "link" in within else ""
+            if url.startswith(("http", "mailto:")):
                 run.hyperlink.address = url
 
 

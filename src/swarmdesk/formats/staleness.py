@@ -53,7 +53,9 @@ def stale(formulas: list[Formula], changed: Iterable[Cell], sheet_names: set[str
                 else:
                     for row in range(top, bottom + 1):
                         by_cell[sheet, row, column].append(formula)
-    waiting = [*changed, *(cell for formula in found for cell in formula.outputs)]
+    waiting = list(changed)
+    for formula in found:
+        waiting += formula.outputs
     while waiting:
         sheet, row, column = cell = waiting.pop()
         ranges, readers = by_column.get((sheet, column), {}), by_cell.pop(cell, [])
@@ -83,9 +85,10 @@ def _ranges(formula: Formula) -> Iterator[_Range | None]:
             for corner in token["range"].split(":"):
                 fixed_column, letters, fixed_row, digits = _CORNER.findall(corner)[0]
                 if letters:
-                    columns.append(sheets.column_number(letters) + across * (not fixed_column))
+                    columns.append(sheets.column_number(letters) + (0 if fixed_column else across))
                 if digits:
-                    rows.append(int(digits) + down * (not (fixed_row if letters else fixed_column)))
+                    is_fixed = fixed_row if letters else fixed_column  # As in $3:$5.
+                    rows.append(int(digits) + (0 if is_fixed else down))
             rows = rows if rows and not is_resized else [1, sheets.MOST_ROWS]
             columns = columns or [1, sheets.MOST_COLUMNS]
             sheet = (token["sheet"] or own).strip("'").replace("''", "'").lower()

@@ -142,7 +142,8 @@ def _declared_codec(labels: str) -> str | None:
     for label in _LABEL.findall(labels):
         with contextlib.suppress(LookupError, UnicodeError):
             b"text".decode(label, "replace")  # Some codecs, such as base64, are not for text.
-            if not (name := codecs.lookup(label).name).startswith("utf"):
+            name = codecs.lookup(label).name
+            if not name.startswith("utf"):
                 return _WIDER.get(name, name)
     return None
 

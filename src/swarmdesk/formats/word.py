@@ -1,6 +1,7 @@
 """Word documents, as they read with their tracked changes accepted."""
 
 import contextlib
+import itertools
 import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO
@@ -34,9 +35,11 @@ def read(file: BinaryIO) -> Iterator[Document]:
         for kind in (*MARGINS, "comments"):
             names = package.related(package.main, kind)
             found = (_Reader(package, name).margin(kind, package.xml(name)) for name in names)
-            yield from dict.fromkeys(line for margin in found for line in margin)
+            lines_of_kind = itertools.chain.from_iterable(found)
+            yield from dict.fromkeys(lines_of_kind)
 
-    yield whole(lines(), *["It has tracked changes, which are shown as if accepted."] * tracked)
+    notes = ["It has tracked changes, which are shown as if accepted."] if tracked else []
+    yield whole(lines(), *notes)
 
 
 def _columns(element: Any, *steps: str) -> int:
@@ -149,8 +152,10 @@ class _Reader:
         if not lines and next(element.iter("{*}blip", "{*}imagedata"), None) is not None:
             lines = [drawings.picture(next(element.iter("{*}docPr", "{*}shape"), None))]
         lines += [each.get("string", "") for each in element.iter("{*}textpath")]  # A watermark.
-        style, boxes = self._paragraph_style, element.iter("{*}txbxContent")
-        boxed = [line for box in boxes for line in self.blocks(box)]
+        style = self._paragraph_style
+        boxed: list[str] = []
+        for box in element.iter("{*}txbxContent"):
+            boxed += self.blocks(box)
         self._paragraph_style = style
         return "\n".join(["", *lines, *boxed, ""]) if boxed or lines[1:] else "".join(lines)
 
@@ -177,7 +182,8 @@ def _properties(holder: Any) -> dict[str, str]:
 
 def _marks(look: dict[str, str]) -> tuple[str, ...]:
     marks = [_HEIGHTS.get(look.get("vertAlign", ""), "")]
-    if (shift := look.get("position", "")).lstrip("-").isdecimal() and abs(int(shift)) >= 6:
+    shift = look.get("position", "")
+    if shift.lstrip("-").isdecimal() and abs(int(shift)) >= 6:
         marks = ["raised" if int(shift) > 0 else "lowered"]
     if any(look.get(key, "0") not in _OFF for key in ("strike", "dstrike")):
         marks.append("struck")

@@ -52,7 +52,8 @@ def number_pages(document: Any) -> None:
 
 def saved(document: Any) -> bytes:
     """The bytes of the `.docx` file."""
-    document.save(buffer := io.BytesIO())
+    buffer = io.BytesIO()
+    document.save(buffer)
     return buffer.getvalue()
 
 
@@ -95,7 +96,7 @@ def _add_list(document: Any, node: SyntaxTreeNode, depth: int) -> None:
 
 
 def _add_table(document: Any, node: SyntaxTreeNode) -> None:
-    rows = [row.children for section in node.children for row in section.children]
+    rows = markdown.table_rows(node)
     table = document.add_table(0, len(rows[0]), "Table Grid")
     for row in rows:
         for cell, source in zip(table.add_row().cells, row, strict=False):
@@ -115,9 +116,8 @@ def _add_inline(paragraph: Any, node: SyntaxTreeNode, within: frozenset[str] = f
         elif child.content or child.type.endswith("break"):
             # A letter's address is written a line at a time, and is meant to stay so.
             _add_run(paragraph, child.content or "\n", within | {child.type})
-        if child.type == "link" and (url := str(child.attrs["href"])).startswith(
-            ("http", "mailto:")
-        ):
+        url = str(child.attrs["href"]) if child.type == "link" else ""
+        if url.startswith(("http", "mailto:")):
             _make_link(paragraph, first_new, url)
 
 

@@ -43,7 +43,8 @@ def _lines(book: sheets.Book, part: str) -> Iterator[Line]:
                         texts += [""] * (column - len(texts))
                         texts[column - 1] = text
                 if line := sheet_row(texts):
-                    yield number, line + " [hidden row]" * (element.get("hidden") in _TRUE)
+                    is_hidden = element.get("hidden") in _TRUE
+                    yield number, f"{line} [hidden row]" if is_hidden else line
                 element.clear()
                 while element.getprevious() is not None:
                     del element.getparent()[0]

@@ -51,15 +51,18 @@ def edited(data: bytes, asked: Mapping[str, Any], calculate: bool) -> tuple[byte
     )
     grid = _Grid(book, sheet, change.formulas)
     values = {_place(address): value for address, value in change.cells.items()}
-    said = [f"Added the sheet {sheet.name}."] * change.new_sheet
-    said += [f"Set {counted(len(values), 'cell')} in {sheet.name}."] * bool(values)
+    said = [f"Added the sheet {sheet.name}."] if change.new_sheet else []
+    if values:
+        said.append(f"Set {counted(len(values), 'cell')} in {sheet.name}.")
     for place in sorted(values):
         grid.set(place, values[place])
     if change.rows:
         first = grid.append(change.rows)
         said.append(f"Appended {counted(len(change.rows), 'row')} from row {first} on.")
     grid.finish()
-    given = [*values.values(), *(value for row in change.rows for value in row)]
+    given = list(values.values())
+    for row in change.rows:
+        given += row
     if not change.formulas and any(str(value).startswith("=") for value in given):
         said.append("What begins with = was stored as text. For a formula, set formulas.")
     changed = [(sheet.name.lower(), *place) for place in grid.changed]
@@ -100,7 +103,8 @@ def added_sheet(book: sheets.Book, name: str) -> sheets.Sheet:
     )
     listing = child(package.changed(package.main), "sheets")
     number = str(max(int(each.get("sheetId")) for each in listing) + 1)
-    listing.append(entry := made(listing, "sheet", name=name, sheetId=number))
+    entry = made(listing, "sheet", name=name, sheetId=number)
+    listing.append(entry)
     entry.set(f"{{{package.link_namespace}}}id", link)
     return sheets.Sheet(name, part, number, is_hidden=False)
 
@@ -162,7 +166,8 @@ class _Grid:
     def _index(self) -> None:
         number = 0
         for row in self._data.iterchildren("{*}row"):
-            row.set("r", str(number := int(row.get("r", number + 1))))
+            number = int(row.get("r", number + 1))
+            row.set("r", str(number))
             self._rows[number], self._cells[number] = row, dict(sheets.placed_cells(row))
             for column, cell in self._cells[number].items():
                 if not cell.get("r"):
@@ -209,17 +214,21 @@ class _Grid:
 
     def _store(self, cell: Any, value: object) -> None:
         if not isinstance(value, str):
-            cell.insert(0, node := made(cell, "v"))
+            node = made(cell, "v")
+            cell.insert(0, node)
             node.text = str(int(value) if isinstance(value, bool) else value)
             if isinstance(value, bool):
                 cell.set("t", "b")
         elif self._formulas and value.startswith("="):
-            cell.insert(0, node := made(cell, "f"))
+            node = made(cell, "f")
+            cell.insert(0, node)
             node.text = workbook_writer.stored_formula(value)[1:]
         else:
             cell.set("t", "inlineStr")
-            cell.insert(0, holder := made(cell, "is"))
-            holder.append(node := made(cell, "t"))
+            holder = made(cell, "is")
+            cell.insert(0, holder)
+            node = made(cell, "t")
+            holder.append(node)
             node.text = re.sub(r"_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", value)
             node.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
             if value.startswith(workbook_writer.FORMULA_STARTS):
@@ -240,10 +249,10 @@ class _Grid:
                 if value is not None:
                     self.set((number, column), value, attribute(above.get(column), "s") or None)
             for column, formula in computed.items():
-                if not len(
-                    cell := self._cell((number, column), attribute(above.get(column), "s") or None)
-                ):
-                    cell.append(node := made(cell, "f"))
+                cell = self._cell((number, column), attribute(above.get(column), "s") or None)
+                if not len(cell):
+                    node = made(cell, "f")
+                    cell.append(node)
                     node.text = formula
         return last + 1
 
@@ -280,11 +289,19 @@ class _Grid:
         for name in list(package.related(package.main, "calcChain")) if self._lost_formulas else ():
             chain, sheet = package.changed(name), ""
             for entry in list(chain):  # Excel calls the file damaged if one has no formula.
-                entry.set("i", sheet := entry.get("i", sheet))
+                sheet = entry.get("i", sheet)
+                entry.set("i", sheet)
                 if sheet == self._sheet.id and entry.get("r") in self._lost_formulas:
                     chain.remove(entry)
             if not len(chain):
                 package.remove(package.main, name)
+
+    def _column_style(self, number: int) -> str | None:
+        for columns in self._columns:
+            if int(columns.get("min")) <= number <= int(columns.get("max")):
+                style: str | None = columns.get("style")
+                return style
+        return None
 
     def _cell(self, place: Place, style: str | None) -> Any:
         number, column = place
@@ -296,12 +313,7 @@ class _Grid:
         row, cells = self._rows[number], self._cells[number]
         if column not in cells:
             cell = made(row, "c", r=address_of(place))
-            styles = (
-                c.get("style")
-                for c in self._columns
-                if int(c.get("min")) <= column <= int(c.get("max"))
-            )
-            if style := style or row.get("s") or next(styles, None):
+            if style := style or row.get("s") or self._column_style(column):
                 cell.set("s", style)
             row.attrib.pop("spans", None)
             row.insert(0 if not cells else sum(other < column for other in cells), cell)
@@ -340,7 +352,8 @@ class _Grid:
         name = next(package.related(package.main, "styles"), None)
         if name and key not in self._variants:
             styles = child(package.changed(name), "cellXfs")
-            styles.append(variant := copy.deepcopy(styles[int(key[0])]))
+            variant = copy.deepcopy(styles[int(key[0])])
+            styles.append(variant)
             variant.attrib.update(changes)
             styles.set("count", str(len(styles)))
             self._variants[key] = str(len(styles) - 1)

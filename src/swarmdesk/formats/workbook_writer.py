@@ -32,7 +32,8 @@ def from_csv(content: str) -> bytes:
         rows = list(csv.reader(source, delimiter=separator_of(content[:65_536])))
     except csv.Error as error:
         raise FileError("invalid", f"The content is not CSV ({error}). Correct it.") from None
-    return from_rows({"Sheet1": [[typed(cell) for cell in row] for row in rows]}, formulas=False)
+    values = [list(map(typed, row)) for row in rows]
+    return from_rows({"Sheet1": values}, formulas=False)
 
 
 def from_rows(sheets: Mapping[str, Sequence[Sequence[object]]], *, formulas: bool) -> bytes:
@@ -58,7 +59,8 @@ def from_rows(sheets: Mapping[str, Sequence[Sequence[object]]], *, formulas: boo
             sheet.freeze_panes = "A2"
             for cell in sheet[1]:
                 cell.font = Font(bold=True)
-    book.save(buffer := io.BytesIO())
+    buffer = io.BytesIO()
+    book.save(buffer)
     return buffer.getvalue()
 
 

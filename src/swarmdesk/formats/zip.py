@@ -21,11 +21,10 @@ _UTF8_NAME = 0x800
 def read(file: BinaryIO) -> Iterator[Document]:
     """A part for each member, less folders and macOS's resource forks."""
     with zipfile.ZipFile(file) as packed:
-        members = [
-            member
-            for member in packed.infolist()
-            if not member.is_dir() and not member.filename.startswith("__MACOSX/")
-        ]
+        members = []
+        for member in packed.infolist():
+            if not member.is_dir() and not member.filename.startswith("__MACOSX/"):
+                members.append(member)
         parts = [Part(partial(_lines, packed, member), _name(member)) for member in members]
         listed = [f"{_name(member)} ({member.file_size:,} bytes)" for member in members]
         yield Document(

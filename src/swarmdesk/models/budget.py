@@ -34,7 +34,9 @@ class Limit:
 def day_limit_reached(settings: Settings, store: Store) -> Limit | None:
     """The first of the day's limits that all processes together have reached."""
     day = store.spending(since=settings.today().isoformat())
-    steps, tokens, cost = (sum(row[name] for row in day) for name in ("steps", "tokens", "cost"))
+    steps = sum(row["steps"] for row in day)
+    tokens = sum(row["tokens"] for row in day)
+    cost = sum(row["cost"] for row in day)
     spent = {
         "SWARMDESK_MAX_DAY_STEPS": steps,
         "SWARMDESK_MAX_DAY_TOKENS": tokens,

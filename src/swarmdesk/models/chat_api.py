@@ -75,7 +75,8 @@ def _count(reply: Reply, usage: Mapping[str, Any]) -> None:
         details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens") or 0
     )
     # With the user's own key at OpenRouter, its `cost` is only its fee.
-    if isinstance(cost := usage.get("cost"), int | float) and not usage.get("is_byok"):
+    cost = usage.get("cost")
+    if isinstance(cost, int | float) and not usage.get("is_byok"):
         reply.cost = cost
 
 
@@ -114,9 +115,10 @@ def _messages(items: Sequence[Item]) -> list[dict[str, Any]]:
 def _content(content: str | list[Item]) -> object:
     if isinstance(content, str):
         return content
-    return [
-        {"type": "image_url", "image_url": {"url": part["image_url"]}}
-        if part["type"] == "input_image"
-        else {"type": "text", "text": part["text"]}
-        for part in content
-    ]
+    parts: list[Item] = []
+    for part in content:
+        if part["type"] == "input_image":
+            parts.append({"type": "image_url", "image_url": {"url": part["image_url"]}})
+        else:
+            parts.append({"type": "text", "text": part["text"]})
+    return parts

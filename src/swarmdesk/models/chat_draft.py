@@ -33,7 +33,8 @@ class Draft:
             self._text.append(text)
             on_text(text)
         for name in self._reasoning:
-            if isinstance(piece := delta.get(name), str):
+            piece = delta.get(name)
+            if isinstance(piece, str):
                 self._reasoning[name] += piece
         for block in delta.get("thinking_blocks") or ():
             self._add_thinking(block)

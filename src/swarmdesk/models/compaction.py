@@ -104,7 +104,10 @@ class Conversation:
 
     def _view(self, cuts: Cuts, spec: ModelSpec, longest: int | None = None) -> list[Item]:
         old = [step for step in self.steps if step.id <= cuts.summarised_through]
-        items = [item for step in old if step.kind == "input" for item in step.items]
+        items: list[Item] = []
+        for step in old:
+            if step.kind == "input":
+                items += step.items
         if cuts.summary:
             summary = f"[Summary of the work on the messages above]\n{cuts.summary}"
             items.append({"role": "assistant", "content": summary})

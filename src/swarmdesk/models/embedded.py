@@ -54,8 +54,11 @@ def weights(settings: Settings, name: str) -> Path:
 
 def choose_file(files: list[str]) -> str | None:
     whole = [f for f in files if f.endswith(".gguf") and "mmproj" not in f and "-of-0" not in f]
-    preferred = (f for size in _PREFERRED_QUANTISATIONS for f in whole if size in f.lower())
-    return next(preferred, whole[0] if whole else None)
+    for quantisation in _PREFERRED_QUANTISATIONS:
+        for file in whole:
+            if quantisation in file.lower():
+                return file
+    return whole[0] if whole else None
 
 
 def _from_hub(settings: Settings, repo: str) -> Path:
@@ -106,7 +109,8 @@ def _start(settings: Settings, path: Path, spec: ModelSpec) -> tuple[Any, str]:
     parameters.hostnames = ["127.0.0.1"]
     parameters.api_keys = [key]
     parameters.ui = False
-    if (threads := settings.get("LLAMA_ARG_THREADS") or "").isdecimal():
+    threads = settings.get("LLAMA_ARG_THREADS") or ""
+    if threads.isdecimal():
         parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = int(threads)
     if template := settings.get("SWARMDESK_CHAT_TEMPLATE"):
         parameters.chat_template = read_text(settings.config_folder / template)

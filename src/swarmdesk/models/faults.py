@@ -211,9 +211,8 @@ def _wait_asked(chain: list[BaseException], words: str) -> float | None:
             if (seconds := parse_retry_after(given.get("retry-after"))) is not None:
                 return seconds
     # Gemini says it twice, once rounded down.
-    spans = (
-        re.findall(r"(\d+(?:\.\d+)?) ?(ms|h|m|s)", each.lower()) for each in _WAIT.findall(words)
-    )
-    return max(
-        (sum(float(n) * _SECONDS_IN[unit] for n, unit in each) for each in spans), default=None
-    )
+    waits = []
+    for phrase in _WAIT.findall(words):
+        amounts = re.findall(r"(\d+(?:\.\d+)?) ?(ms|h|m|s)", phrase.lower())
+        waits.append(sum(float(number) * _SECONDS_IN[unit] for number, unit in amounts))
+    return max(waits, default=None)

@@ -23,11 +23,10 @@ def running_models(settings: Settings) -> list[tuple[str, str, str]]:
     servers = re.findall(r"\s*(?:([^,=]+)=)?\s*(https?://[^,\s]+)", listed)
     with ThreadPoolExecutor() as pool:
         offers = list(pool.map(_models_at, [url for _, url in servers]))
-    return [
-        (name or url, url, model)
-        for (name, url), models in zip(servers, offers, strict=True)
-        for model in models
-    ]
+    running = []
+    for (name, url), models in zip(servers, offers, strict=True):
+        running += [(name or url, url, model) for model in models]
+    return running
 
 
 def _models_at(url: str) -> list[str]:

@@ -5,7 +5,7 @@ import httpx
 from swarmdesk.models.over_http import Endpoint
 from swarmdesk.models.spec import ModelSpec
 
-FINGERPRINT = "fp_ollama"
+SERVER_ID = "fp_ollama"
 
 
 async def window_warning(endpoint: Endpoint, spec: ModelSpec) -> str | None:

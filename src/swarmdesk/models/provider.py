@@ -159,7 +159,7 @@ class Provider:
         return True
 
     async def _check_window(self, reply: Reply) -> None:
-        if reply.server == ollama.FINGERPRINT and self._endpoint and not self._window_checked:
+        if reply.server == ollama.SERVER_ID and self._endpoint and not self._window_checked:
             self._window_checked = True
             self._window_warning = await ollama.window_warning(self._endpoint, self.spec)
 

@@ -64,7 +64,9 @@ def _recover_dsml(reply: Reply) -> None:
         raise PassingModelError("The model wrote a broken tool call as text. Try another model.")
     prose = text[: found.start()].strip()
     reply.items = [item for item in reply.items if item.get("type") == "reasoning"]
-    reply.items += [{"role": "assistant", "content": prose}] * bool(prose) + calls
+    if prose:
+        reply.items.append({"role": "assistant", "content": prose})
+    reply.items += calls
 
 
 def _dsml_calls(markup: str) -> list[Item]:
@@ -111,7 +113,10 @@ def calls_from_text(text: str, tool_names: Container[str] | None) -> list[Item]:
     """Only a reply that holds nothing but calls is taken for calls; any other may be quoting."""
     try:
         if found := _made_of(_TAGGED, text):
-            return [call for each in found for call in _calls(json.loads(each[1]))]
+            calls = []
+            for tagged in found:
+                calls += _calls(json.loads(tagged[1]))
+            return calls
         if found := _made_of(_FUNCTION_TAG, text):
             return [_call({"name": each[1], "arguments": json.loads(each[2])}) for each in found]
         calls = _calls(json.loads(_PREFIXED.sub("", text)))

@@ -37,17 +37,12 @@ _LONGEST_REPLY = 2_000  # A small model can repeat itself inside a string for ev
 def without_tools(request: ModelRequest) -> ModelRequest:
     """The request with its tools in the instructions, and a schema that admits one call."""
     tools = [*request.tools, _ANSWER]
+    lines = [request.instructions, "", _HOW, *map(_line, tools)]
+    if request.examples:
+        lines.append(_NOT_REAL)
     return replace(
         request,
-        instructions="\n".join(
-            [
-                request.instructions,
-                "",
-                _HOW,
-                *map(_line, tools),
-                *[_NOT_REAL] * bool(request.examples),
-            ]
-        ),
+        instructions="\n".join(lines),
         items=list(_as_messages([*request.examples, *request.items])),
         tools=(),
         options={"temperature": 0, "max_tokens": _LONGEST_REPLY, **request.options},
@@ -90,7 +85,7 @@ def _is_going_round(items: Sequence[Item]) -> bool:
 
 def _line(tool: Mapping[str, Any]) -> str:
     required = tool["parameters"].get("required", ())
-    names = (name + "?" * (name not in required) for name in tool["parameters"]["properties"])
+    names = (name if name in required else f"{name}?" for name in tool["parameters"]["properties"])
     return f"- {tool['name']}({', '.join(names)}): {' '.join(tool['description'].split())}"
 
 

@@ -41,7 +41,7 @@ class Reply:
     cut_off: str | None = None
     """Why it is not whole, if it is not."""
     server: str = ""
-    """The server's fingerprint, where it gives one."""
+    """What the server calls itself in `system_fingerprint`, if anything."""
 
     @property
     def text(self) -> str:

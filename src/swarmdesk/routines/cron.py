@@ -100,11 +100,10 @@ def _days(line: str, dates: list[Any], weekdays: list[Any], nth: dict[int, set[A
         nearest = "the weekday nearest " if _NEAREST_WEEKDAY.search(line) else ""
         parts.append(f"on {nearest}{named} of the month")
     if nth:
-        picked = [
-            f"the {_ORDINALS[place]} {_WEEKDAYS[day % 7]}"
-            for day, places in nth.items()
-            for place in sorted(places, key=str)
-        ]
+        picked = []
+        for day, places in nth.items():
+            for place in sorted(places, key=str):
+                picked.append(f"the {_ORDINALS[place]} {_WEEKDAYS[day % 7]}")
         parts.append(f"on {_listed(picked)} of the month")
     elif weekdays == [1, 2, 3, 4, 5]:
         parts.append("every weekday")

@@ -99,11 +99,12 @@ def _notices(
         )
 
     if unknown := [action for action in ending.actions if action["outcome"] == "unknown"]:
-        lines = [
-            f"{action['name']}: {action['summary']}. Check, then run "
-            f"`swarmdesk settle {job.thread} {action['call_id']} done` (or `failed`)."
-            for action in unknown
-        ]
+        lines = []
+        for action in unknown:
+            command = f"swarmdesk settle {job.thread} {action['call_id']} done"
+            lines.append(
+                f"{action['name']}: {action['summary']}. Check, then run `{command}` (or `failed`)."
+            )
         yield notice("unknown", "cannot tell whether an action took effect", "\n".join(lines))
     match ending.status:
         case "done" if (

@@ -90,8 +90,10 @@ def send_scheduled(desk: Desk, entry: Entry) -> None:
 def wake(desk: Desk, entry: Entry) -> None:
     """Bring snoozed mail back, unless the user has moved it or snoozed it anew meanwhile."""
     snoozes = [each.data for each in desk.store.outbox.waiting(later.SNOOZE)]
-    newer = (each for each in snoozes if each["since"] > entry.data["since"])
-    held = {(each["account"], mail_id) for each in newer for mail_id in each["ids"]}
+    held = set()
+    for snooze in snoozes:
+        if snooze["since"] > entry.data["since"]:
+            held |= {(snooze["account"], mail_id) for mail_id in snooze["ids"]}
     with _scope(desk, entry) as scope:
         mailbox, asleep = _mailbox(scope, entry), []
         label = label_id(mailbox.labels(), SNOOZED)

@@ -46,7 +46,8 @@ class Engine:
         workflows: Mapping[str, Callable[..., None]],
     ) -> None:
         # With a handler of any kind, DBOS leaves its logs to ours, which mask secrets.
-        if not (dbos_logger := logging.getLogger("dbos")).handlers:
+        dbos_logger = logging.getLogger("dbos")
+        if not dbos_logger.handlers:
             dbos_logger.addHandler(logging.NullHandler())
         config: DBOSConfig = {
             "name": "swarmdesk",

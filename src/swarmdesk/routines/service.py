@@ -59,16 +59,17 @@ def left_behind(settings: Settings) -> list[str]:
         "SWARMDESK_LAUNCHER",
         *settings.env_values,
     }
-    return sorted(
-        name
-        for name in settings.environment.keys() - passed_on
-        if name.startswith("SWARMDESK_") or name.endswith(("_API_KEY", "DEFAULT_MODEL"))
-    )
+    unseen = []
+    for name in sorted(settings.environment.keys() - passed_on):
+        if name.startswith("SWARMDESK_") or name.endswith(("_API_KEY", "DEFAULT_MODEL")):
+            unseen.append(name)
+    return unseen
 
 
 def remove(settings: Settings) -> None:
     """Stop the service, and delete its unit."""
-    if not (path := unit_file(settings)).exists():
+    path = unit_file(settings)
+    if not path.exists():
         raise UsageError("No service is installed. `swarmdesk service install` sets one up.")
     if (manager := _manager()) == "launchctl":
         _run(manager, "unload", str(path))

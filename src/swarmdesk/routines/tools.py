@@ -42,7 +42,8 @@ def _proposal(call: Call, title: str, routine: "Routine") -> Intent:
     # The times are those of the first asking: were they to move on, each approval would be stale.
     asked = call.notes.get(_TIMES, call.id)
     if asked is None:
-        call.notes.set(_TIMES, call.id, asked := time.time())
+        asked = time.time()
+        call.notes.set(_TIMES, call.id, asked)
     times, chosen = routine.trigger.times_after(asked, 3), routine.options
     cost = call.settings.with_overrides(chosen["overrides"]).number(MAX_COST)
     fields = {
@@ -85,9 +86,10 @@ def add(name: str, text: str, **options: Any) -> str:
 
 def listing() -> list[dict[str, Any]] | str:
     """The routines, without their runs' answers, which may quote outside content."""
+    call = current_call()
     names = ("name", "text", "status", "schedule", "next_run", "mode", "allow", "max_cost")
     found = []
-    for routine in _service(current_call()).all():
+    for routine in _service(call).all():
         whole = routine.to_dict()
         last = {"last_run": routine.last.status} if routine.last else {}
         found.append({name: whole[name] for name in names if whole[name]} | last)

@@ -266,13 +266,14 @@ class ComposioStandIn(LoopbackServer):
         def wanted(name: str, value: str) -> bool:
             return name not in query or value in query[name].split(",")
 
-        return [
-            account
-            for account in self.accounts
-            if wanted("user_ids", account["user_id"])
-            and wanted("toolkit_slugs", account["toolkit"]["slug"])
-            and wanted("statuses", account["status"])
-        ]
+        def fits(account: Json) -> bool:
+            return (
+                wanted("user_ids", account["user_id"])
+                and wanted("toolkit_slugs", account["toolkit"]["slug"])
+                and wanted("statuses", account["status"])
+            )
+
+        return list(filter(fits, self.accounts))
 
     def _active(self, toolkit: str) -> list[Json]:
         return self._accounts(
@@ -281,18 +282,15 @@ class ComposioStandIn(LoopbackServer):
 
     def _listed(self, query: Mapping[str, str]) -> list[Json]:
         if "tool_slugs" in query:
-            return [
-                self.actions[slug]
-                for slug in query["tool_slugs"].split(",")
-                if slug in self.actions
-            ]
+            slugs = query["tool_slugs"].split(",")
+            return [self.actions[slug] for slug in slugs if slug in self.actions]
         scopes = set(filter(None, query.get("scopes", "").split(",")))
-        return [
-            action
-            for action in self.actions.values()
-            if query.get("toolkit_slug") in (None, action["toolkit"]["slug"])
-            and (not scopes or scopes.intersection(action["scopes"]))
-        ]
+        listed = []
+        for action in self.actions.values():
+            in_toolkit = query.get("toolkit_slug") in (None, action["toolkit"]["slug"])
+            if in_toolkit and (not scopes or scopes.intersection(action["scopes"])):
+                listed.append(action)
+        return listed
 
     def _search(self, queries: Sequence[Json]) -> HttpReply:
         results, schemas = [], {}

@@ -30,7 +30,10 @@ class SeenRequest:
             return [{"role": "user", "content": given}] if isinstance(given, str) else list(given)
         messages = self.body["messages"]
         rest = messages[1:] if messages[0]["role"] == "system" else messages
-        return [item for message in rest for item in _items_of(message)]
+        items: list[Json] = []
+        for message in rest:
+            items += _items_of(message)
+        return items
 
     @property
     def instructions(self) -> str:

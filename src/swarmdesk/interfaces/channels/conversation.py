@@ -205,7 +205,8 @@ class Conversation:
         return self.inbox.revise(entry, absorbed, update=update) if absorbed else entry
 
     def _start(self, entry: Entry) -> None:
-        update, fields = entry.update, option_fields(settings := self._desk.settings)
+        update, settings = entry.update, self._desk.settings
+        fields = option_fields(settings)
         if not entry.thread.startswith(f"{self._channel.title.lower()}-"):
             fields |= self._setting_of(entry.thread)
         options = RunOptions(**fields, principal=self._owners.principal(update))

@@ -25,5 +25,7 @@ def is_quiet(settings: Settings, now: datetime | None = None) -> bool:
 
 
 def _time(hour: str, minute: str | None, half: str | None) -> time:
-    hours = int(hour) % 12 + 12 * (half == "pm") if half and int(hour) <= 12 else int(hour)
+    hours = int(hour)
+    if half and hours <= 12:
+        hours = hours % 12 + (12 if half == "pm" else 0)
     return time(0 if hours == 24 else hours, int(minute or 0))

@@ -52,7 +52,8 @@ class Caller:
             for thread in filter(self._is_free, self._tool_threads):
                 with contextlib.suppress(ThreadBusyError):
                     return self._desk.runs.start(options, thread, text)
-            self._tool_threads.append(thread := f"mcp-{checked_thread(None)}")
+            thread = f"mcp-{checked_thread(None)}"
+            self._tool_threads.append(thread)
             return self._desk.runs.start(options, thread, text)
 
     def look_up(self, name: str) -> RunRecord:

@@ -120,7 +120,8 @@ class Activity:
                 call.result = event
                 if edited := event.metadata.get(EDITED):
                     call.event = replace(call.event, arguments=edited)
-                if isinstance(tasks := event.metadata.get("todos"), list):
+                tasks = event.metadata.get("todos")
+                if isinstance(tasks, list):
                     self._tasks = [task for task in tasks if isinstance(task, dict)]
 
     def say(self, text: str) -> None:
@@ -300,7 +301,8 @@ def answer_lines(screen: Screen, text: str, links: list[str]) -> list[Text]:
 def gist(value: object) -> str:
     """A call's arguments in a few words: their first lines, without the names."""
     if isinstance(value, dict):
-        if isinstance(tasks := value.get("todos"), list):
+        tasks = value.get("todos")
+        if isinstance(tasks, list):
             done = sum(isinstance(t, dict) and t.get("status") == "completed" for t in tasks)
             return f"{done} of {len(tasks)} done"
         telling = {key: item for key, item in value.items() if not key.endswith("_id")} or value

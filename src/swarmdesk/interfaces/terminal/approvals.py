@@ -50,7 +50,10 @@ class Approvals:
             [Text(), *card(screen, *pair), Text()] for pair in zip(waiting, places, strict=True)
         ]
         if several:
-            answer = self._ask_all(waiting, [line for lines in cards for line in lines])
+            every_line = []
+            for lines in cards:
+                every_line += lines
+            answer = self._ask_all(waiting, every_line)
             if answer != "o":
                 return answer != ESCAPE
         for approval, place, lines in zip(waiting, places, cards, strict=True):

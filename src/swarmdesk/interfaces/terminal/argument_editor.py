@@ -92,11 +92,10 @@ def _preview(approval: Approval, arguments: dict[str, Any]) -> dict[str, Any]:
         if approval.preview["body"] == approval.values.get(changed[0]):
             title = f"{approval.preview['title']}, as you edited it"
             return approval.preview | {"title": title, "body": to_text(arguments.get(changed[0]))}
-    fields = {
-        name: text
-        for name, value in arguments.items()
-        if value is not False and (text := to_text(value))
-    }
+    fields = {}
+    for name, value in arguments.items():
+        if value is not False and (text := to_text(value)):
+            fields[name] = text
     body = next((fields.pop(name) for name in _BODIES if name in fields), "")
     title = f"{approval.name}, as you edited it"
     return {"kind": "call", "title": title, "fields": fields, "body": body, "warnings": []}

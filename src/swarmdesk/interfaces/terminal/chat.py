@@ -106,7 +106,8 @@ class _Backstage:
             self._thread.start()
 
     def _ready(self) -> "Session":
-        if isinstance(built := self._built.get(), Exception):
+        built = self._built.get()
+        if isinstance(built, Exception):
             raise built
         return built
 

@@ -81,7 +81,8 @@ def _pick_thread(session: Session, title: str, threads: Sequence[ThreadRecord]) 
 def _attach(session: Session, typed: str) -> None:
     files = session.state.attachments
     if typed:
-        files.append(path := attachments.checked(session.settings, typed))
+        path = attachments.checked(session.settings, typed)
+        files.append(path)
         session.screen.say(f"{path.name} goes with your next message.", "quiet")
     elif files:
         session.screen.say(f"Removed {counted(len(files), 'attachment')}.", "quiet")

@@ -110,13 +110,12 @@ def _paths(root: Path, begun: str) -> list[str]:
     folder, slash, start = begun.rpartition("/")
     try:
         with os.scandir(root / os.path.expanduser(folder + slash)) as entries:
-            names = [
-                entry.name + "/" * entry.is_dir()
-                for entry in entries
-                if entry.name.lower().startswith(start.lower())
-                and (start or not entry.name.startswith("."))
-                and printable(entry.name) == entry.name
-            ]
+            names = []
+            for entry in entries:
+                fits = entry.name.lower().startswith(start.lower())
+                is_hidden = entry.name.startswith(".") and not start
+                if fits and not is_hidden and printable(entry.name) == entry.name:
+                    names.append(f"{entry.name}/" if entry.is_dir() else entry.name)
     except (OSError, ValueError):  # What is typed so far names no folder.
         return []
     return [folder + slash + name for name in sorted(names)[:_MOST_FILES]]

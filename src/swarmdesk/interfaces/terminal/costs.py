@@ -16,9 +16,12 @@ def costs(desk: Desk, thread_id: str | None) -> dict[str, str]:
         sum(step.input_tokens + step.output_tokens for step in steps if step.cost is None),
     )
     today = _spending(
-        *(sum(day[key] for day in days) for key in ("cost", "tokens", "unpriced_tokens"))
+        sum(day["cost"] for day in days),
+        sum(day["tokens"] for day in days),
+        sum(day["unpriced_tokens"] for day in days),
     )
-    turn, day = (dollars(settings.number(f"SWARMDESK_MAX_{span}_COST")) for span in ("RUN", "DAY"))
+    turn = dollars(settings.number("SWARMDESK_MAX_RUN_COST"))
+    day = dollars(settings.number("SWARMDESK_MAX_DAY_COST"))
     return {"This thread": thread, "Today": today, "Limits": f"{turn} a turn, {day} a day"}
 
 

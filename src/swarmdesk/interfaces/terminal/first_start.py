@@ -62,14 +62,11 @@ def choose_model(screen: Screen, settings: Settings) -> bool:
             f"{setup.openai_model(settings)}, with your key",
             partial(_openai, screen, settings),
         ),
-        *(
-            (
-                model,
-                f"running in {name}",
-                partial(_proved, screen, settings, setup.server_values(url, model)),
-            )
-            for name, url, model in running
-        ),
+    ]
+    for name, url, model in running:
+        prove = partial(_proved, screen, settings, setup.server_values(url, model))
+        choices.append((model, f"running in {name}", prove))
+    choices += [
         (
             "Another provider",
             "Anthropic, Google, OpenRouter…",
@@ -157,7 +154,8 @@ def _provider(screen: Screen, settings: Settings) -> Values | None:
         ask_text(screen.keyboard, "Model:", default=model, hint="provider/model") or ""
     ):
         try:
-            variable = setup.key_variable(model := model.strip())
+            model = model.strip()
+            variable = setup.key_variable(model)
         except UsageError as error:
             screen.complain(str(error))
             continue
@@ -208,7 +206,8 @@ def _checked_key(
         try:
             if not (key := setup.pasted_key(variable, key)) and not optional:
                 break
-            candidate = setup.with_values(settings, chosen := {**values, variable: key or None})
+            chosen = {**values, variable: key or None}
+            candidate = setup.with_values(settings, chosen)
             check(candidate)
         except SwarmdeskError as error:
             screen.complain(candidate.masker.text(str(error)))
@@ -220,7 +219,8 @@ def _checked_key(
 def _proved(screen: Screen, settings: Settings, values: Values) -> Values | None:
     """The values, if the model that they name passes its trial."""
     try:
-        _try_model(screen, candidate := setup.with_values(settings, values))
+        candidate = setup.with_values(settings, values)
+        _try_model(screen, candidate)
     except SwarmdeskError as error:
         screen.complain(candidate.masker.text(str(error)))
         return None

@@ -112,7 +112,8 @@ class Follower:
         state = "Stopping" if self._stopping.is_set() else "" if self.turn else "Starting"
         final, live = activity.frame(state)
         screen.show([*live, draft_line(screen)] if screen.keyboard.typed else live, after=final)
-        if is_escape(keys := screen.keyboard.poll(FRAME_SECONDS)):
+        keys = screen.keyboard.poll(FRAME_SECONDS)
+        if is_escape(keys):
             self._stop()
         else:
             screen.keyboard.hold(keys)

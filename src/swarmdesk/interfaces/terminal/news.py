@@ -51,7 +51,8 @@ def has_news(desk: Desk) -> bool:
 
 def tell_news(screen: Screen, desk: Desk) -> None:
     """Show the reminders that have come due."""
-    for notice in (found := _timely(desk)):
+    found = _timely(desk)
+    for notice in found:
         screen.print([Text(), *_lines(screen, notice, 0)])
     if found:
         desk.notifications.mark_seen(each.id for each in found)

@@ -238,7 +238,9 @@ def dropped_file(text: str) -> str | None:
         return None
     spellings = [text.strip()]
     with contextlib.suppress(ValueError):
-        spellings += words if len(words := shlex.split(text)) == 1 else []
+        words = shlex.split(text)
+        if len(words) == 1:
+            spellings += words
     return next((each for each in spellings if os.path.isabs(each) and os.path.isfile(each)), None)
 
 

@@ -38,7 +38,9 @@ def choose(
     piece with its Enter, as a script sends it, needs no pause. Other text is kept for the prompt.
     """
     keyboard = screen.keyboard
-    answers = {word: key for key, label in options.items() for word in (key, label)}
+    answers = {}
+    for key, label in options.items():
+        answers[key] = answers[label] = key
     answers |= {word: key for word, key in _WORDS.items() if key in options}
     legend = [*_legend(screen, question, options), *_footnote(screen, note)]
     try:
@@ -83,7 +85,8 @@ def confirm(screen: Screen, question: str) -> bool:
     # Whoever types the whole word must not find its other letters sent as a message.
     rest = {"y": "es\r", "n": "o\r"}.get(answer or "", "")
     while rest and (keys := screen.keyboard.poll(PAUSE_SECONDS)):
-        if not rest.startswith(typed := "".join(press.data for press in keys)):
+        typed = "".join(press.data for press in keys)
+        if not rest.startswith(typed):
             screen.keyboard.unread(keys)
             break
         rest = rest.removeprefix(typed)
@@ -99,7 +102,8 @@ def pick(
     try:
         while True:
             screen.show(_menu(screen, title, rows, at))
-            if is_escape(keys := screen.keyboard.poll(FRAME_SECONDS)):
+            keys = screen.keyboard.poll(FRAME_SECONDS)
+            if is_escape(keys):
                 return None
             for position, press in enumerate(keys):
                 if press.key in ENTER:

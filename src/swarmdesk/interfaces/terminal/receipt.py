@@ -61,7 +61,8 @@ def sources(
     urls = {_same(url): url for url in links}
     statuses: dict[str, dict[str, None]] = {}
     for citation in citations:
-        urls.setdefault(key := _same(citation["url"]), citation["url"])
+        key = _same(citation["url"])
+        urls.setdefault(key, citation["url"])
         statuses.setdefault(key, {})[citation["status"]] = None
     rows = []
     for url in dict.fromkeys([*links, *urls.values()]):
@@ -80,16 +81,12 @@ def spent(usage: Mapping[str, Any]) -> list[str]:
 
 
 def _actions(screen: Screen, ending: RunFinished) -> list[Text]:
-    shown = screen.columns(
-        (
-            Text.assemble(mark(action["outcome"]), " ", brief(action["name"])),
-            Text.assemble(
-                "" if action["outcome"] == "done" else (f"{_word(action)}  ", "warning"),
-                brief(action["summary"]),
-            ),
-        )
-        for action in ending.actions
-    )
+    rows = []
+    for action in ending.actions:
+        name = Text.assemble(mark(action["outcome"]), " ", brief(action["name"]))
+        word = "" if action["outcome"] == "done" else (f"{_word(action)}  ", "warning")
+        rows.append((name, Text.assemble(word, brief(action["summary"]))))
+    shown = screen.columns(rows)
     if any(action["outcome"] == "unknown" for action in ending.actions):
         warning = "An unknown action may have taken effect. Check before you repeat it."
         shown += screen.wrap(Text(warning, "warning"))

@@ -84,9 +84,8 @@ class Screen:
     def row(self, left: Text, right: str = "") -> Text:
         """One line, cut to fit, with `right` at the far edge."""
         line = left.copy()
-        line.truncate(
-            self.width - len(right) - 2 * bool(right), overflow="ellipsis", pad=bool(right)
-        )
+        taken = len(right) + 2 if right else 0
+        line.truncate(self.width - taken, overflow="ellipsis", pad=bool(right))
         return line.append(f"  {right}", "quiet") if right else line
 
     def columns(self, rows: Iterable[tuple[Text, Text]], margin: Text | str = "  ") -> list[Text]:
@@ -161,7 +160,8 @@ class Screen:
         began = time.monotonic()
         try:
             while not result.done():
-                if is_escape(keys := self.keyboard.poll(FRAME_SECONDS / 2)):
+                keys = self.keyboard.poll(FRAME_SECONDS / 2)
+                if is_escape(keys):
                     raise KeyboardInterrupt
                 self.keyboard.hold(keys)
                 if time.monotonic() - began > 0.15:

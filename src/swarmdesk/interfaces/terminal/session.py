@@ -264,7 +264,8 @@ class Session:
         for line in self._printed():
             self.screen.say(line, "quiet")
         while not self._late_news.empty():
-            if self._is_news(notice := events.Notice(text=logs.masked(self._late_news.get()))):
+            notice = events.Notice(text=logs.masked(self._late_news.get()))
+            if self._is_news(notice):
                 self.screen.say(notice.text, "warning")
 
     def _echo(self, text: str) -> None:

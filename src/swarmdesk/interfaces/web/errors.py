@@ -35,20 +35,21 @@ class Problem(BaseModel):
     field: str | None = Field(None, description="The value that is wrong, where it is one.")
 
 
+_MEANINGS = {
+    400: "A wrong value or setting.",
+    401: "The token is missing or wrong.",
+    403: "The Host, the Origin or a path is not allowed.",
+    404: "There is no such thing.",
+    409: "The thread is busy, or someone else got there first.",
+    413: "The request is too large.",
+    422: "The request does not have the described shape.",
+    502: "An outside service failed.",
+    503: "The database failed.",
+}
+_CONTENT = {"application/json": {"schema": Problem.model_json_schema()}}
 DESCRIPTIONS: dict[int | str, dict[str, Any]] = {
-    status: {"description": meaning, "content": {"application/json": {"schema": schema}}}
-    for schema in [Problem.model_json_schema()]
-    for status, meaning in {
-        400: "A wrong value or setting.",
-        401: "The token is missing or wrong.",
-        403: "The Host, the Origin or a path is not allowed.",
-        404: "There is no such thing.",
-        409: "The thread is busy, or someone else got there first.",
-        413: "The request is too large.",
-        422: "The request does not have the described shape.",
-        502: "An outside service failed.",
-        503: "The database failed.",
-    }.items()
+    status: {"description": meaning, "content": {**_CONTENT}}
+    for status, meaning in _MEANINGS.items()
 }
 
 

@@ -43,11 +43,8 @@ def events_list(state: Json, given: Json) -> Json:
     _check_calendar(given.get("calendarId"))
     start = datetime.fromisoformat(given.get("timeMin", "2000-01-01T00:00:00Z"))
     end = datetime.fromisoformat(given["timeMax"]) if "timeMax" in given else None
-    found = [
-        event
-        for event in _between(state, start, end, expand=given.get("singleEvents", False))
-        if given.get("q", "").lower() in event["summary"].lower()
-    ]
+    events = _between(state, start, end, expand=given.get("singleEvents", False))
+    found = [event for event in events if given.get("q", "").lower() in event["summary"].lower()]
     page, token = page_of(found, given.get("pageToken"), min(given.get("maxResults", 250), _PAGE))
     return {"summary": ME, "timeZone": state["timezone"], "items": page, "nextPageToken": token}
 
@@ -121,10 +118,9 @@ def delete_event(state: Json, given: Json) -> Json:
         event["status"] = "cancelled"
     else:
         gone = event["id"]
+        events = state["events"]
         state["events"] = [
-            each
-            for each in state["events"]
-            if gone not in (each["id"], each.get("recurringEventId"))
+            each for each in events if gone not in (each["id"], each.get("recurringEventId"))
         ]
     return {"response_data": {"status": "success"}}
 
@@ -154,12 +150,17 @@ def _between(state: Json, start: datetime, end: datetime | None, *, expand: bool
         series = "recurrence" in event
         until = end or max(start, datetime.now(UTC), _span(state, event)[0]) + _HORIZON
         each_time = _occurrences(state, event, until) if series else [event]
-        inside = [
-            each
-            for each in each_time
-            if _span(state, each)[0] < until and _span(state, each)[1] > start
-            if each["status"] != "cancelled" and not (series and each["id"] in stored)
-        ]
+        inside = []
+        for each in each_time:
+            begins, ends = _span(state, each)
+            is_replaced = series and each["id"] in stored
+            if (
+                begins < until
+                and ends > start
+                and each["status"] != "cancelled"
+                and not is_replaced
+            ):
+                inside.append(each)
         found += inside if expand or not inside else [event]
     return sorted(found, key=lambda event: _span(state, event))
 

@@ -61,11 +61,12 @@ def get_profile(state: Json, _given: Json) -> Json:
 
 def fetch_emails(state: Json, given: Json) -> Json:
     hidden = set() if given.get("include_spam_trash") else {"SPAM", "TRASH"}
-    found = [
-        message
-        for message in sorted(state["mail"], key=lambda each: -each["time"])
-        if hidden.isdisjoint(message["labels"]) and _matches(state, message, given.get("query", ""))
-    ]
+    found = []
+    for message in sorted(state["mail"], key=lambda each: -each["time"]):
+        if hidden.isdisjoint(message["labels"]) and _matches(
+            state, message, given.get("query", "")
+        ):
+            found.append(message)
     found = [each for each in found if set(given.get("label_ids", ())) <= set(each["labels"])]
     page, token = page_of(found, given.get("page_token"), min(given.get("max_results", 1), 500))
     shown = [_shown(each, given.get("include_payload", True)) for each in page]
@@ -105,11 +106,12 @@ def list_labels(state: Json, _given: Json) -> Json:
 
 
 def search_people(state: Json, given: Json) -> Json:
-    people = [
-        {"names": [{"displayName": name}], "emailAddresses": [{"value": address}]}
-        for name, address in state["contacts"].items()
-        if given["query"].lower() in f"{name} {address}".lower()
-    ]
+    people = []
+    for name, address in state["contacts"].items():
+        if given["query"].lower() in f"{name} {address}".lower():
+            people.append(
+                {"names": [{"displayName": name}], "emailAddresses": [{"value": address}]}
+            )
     return {"response_data": {"results": [{"person": person} for person in people]}}
 
 
@@ -156,7 +158,8 @@ def delete_draft(state: Json, given: Json) -> Json:
 def create_label(state: Json, given: Json) -> Json:
     if given["label_name"] in state["labels"].values():
         raise ActionError("Label name exists or conflicts")
-    state["labels"][label := f"Label_{new_number(state)}"] = given["label_name"]
+    label = f"Label_{new_number(state)}"
+    state["labels"][label] = given["label_name"]
     return {"response_data": {"id": label, "name": given["label_name"]}}
 
 

@@ -74,7 +74,8 @@ class Office(ComposioStandIn):
             with FileLock(self._file.with_suffix(".lock")):
                 before, state = "", {}
                 with contextlib.suppress(FileNotFoundError, ValueError):
-                    state = json.loads(before := self._file.read_text(encoding="utf-8"))
+                    before = self._file.read_text(encoding="utf-8")
+                    state = json.loads(before)
                 yield state
                 if (after := json.dumps(state)) != before:
                     write_private(self._file, after)

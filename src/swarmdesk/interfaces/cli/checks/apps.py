@@ -71,12 +71,11 @@ def _read(gateway: Gateway, account: ConnectedAccount) -> Finding:
 
 def _some_read(gateway: Gateway, name: str) -> tuple[str, dict[str, Any]] | None:
     """An action that only reads and needs no arguments, best one about the user."""
-    plain = [
-        action["slug"]
-        for action in gateway.tools(toolkit_slug=name, include_deprecated=False, limit=1000)
-        if actions.effect_of(action) == "read"
-        and not (action.get("input_parameters") or {}).get("required")
-    ]
+    plain = []
+    for action in gateway.tools(toolkit_slug=name, include_deprecated=False, limit=1000):
+        required = (action.get("input_parameters") or {}).get("required")
+        if actions.effect_of(action) == "read" and not required:
+            plain.append(action["slug"])
     about_the_user = ("AUTHENTICATED_USER", "PROFILE", "ABOUT", "_ME")
     plain.sort(key=lambda slug: (not slug.endswith(about_the_user), len(slug)))
     return (plain[0], {}) if plain else None
@@ -87,11 +86,13 @@ def _schemas(gateway: Gateway, name: str) -> Iterator[Finding]:
         return
     ours = wire.toolkits()[name].actions
     live = {each["slug"]: each for each in gateway.tools(tool_slugs=",".join(ours), limit=100)}
-    faults = [f"{slug} no longer exists" for slug in ours if slug not in live] + [
-        f"{slug} has changed: {fault}"
-        for slug in ours.keys() & live.keys()
-        for fault in wire.drift(ours[slug], live[slug].get("input_parameters") or {})
-    ]
+    faults = []
+    for slug, action in ours.items():
+        if slug not in live:
+            faults.append(f"{slug} no longer exists")
+            continue
+        for change in wire.drift(action, live[slug].get("input_parameters") or {}):
+            faults.append(f"{slug} has changed: {change}")
     for fault in sorted(faults):
         yield Finding(name, "problem", f"{fault}. Upgrade Swarmdesk, or report this.")
     if not faults:

@@ -17,7 +17,10 @@ def mcp(desk: Desk, _arguments: argparse.Namespace) -> Iterator[Finding]:
         return  # The check of the agency reports it.
     from swarmdesk.tools.mcp.server_tools import gather
 
-    servers = {s.config.key: s for member in members for s in member.catalogue.servers}
+    servers = {}
+    for member in members:
+        for server in member.catalogue.servers:
+            servers[server.config.key] = server
     tools, faults = gather(servers.values(), live=True)
     for name in dict.fromkeys(tool.category for tool in tools):
         yield Finding("mcp", "ok", f"{name} ({sum(tool.category == name for tool in tools)} tools)")

@@ -14,6 +14,7 @@ def register(commands: Commands) -> None:
 
 
 def chat(arguments: argparse.Namespace) -> int:
+    """Chat on the full screen at a terminal that can draw one, else line by line."""
     can_draw = console.stdout().isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
     if can_draw and sys.stdin is not None and sys.stdin.isatty():
         from swarmdesk.interfaces.terminal.chat import open_chat

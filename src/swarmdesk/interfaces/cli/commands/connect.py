@@ -52,6 +52,7 @@ def register(commands: Commands) -> None:
 
 
 def connect(arguments: argparse.Namespace) -> int:
+    """Sign in to an app, a chat channel or an MCP server. A password is never taken as a flag."""
     from swarmdesk.apps import connections
 
     if arguments.password is not None:
@@ -134,6 +135,7 @@ def _connect_directly(arguments: argparse.Namespace, app: str) -> int:
 
 
 def list_connections(arguments: argparse.Namespace) -> int:
+    """Show the accounts, and say which apps have none that works."""
     from swarmdesk.apps import connections
 
     with open_desk(arguments) as desk:
@@ -155,6 +157,7 @@ def list_connections(arguments: argparse.Namespace) -> int:
 
 
 def disconnect(arguments: argparse.Namespace) -> int:
+    """Remove an app's account, a chat channel or an MCP server's sign-in."""
     from swarmdesk.apps import connections
 
     if arguments.app.lower() in CHANNELS:

@@ -60,8 +60,9 @@ def _server(arguments: argparse.Namespace) -> "McpServer":
 
     with open_desk(arguments) as desk:
         members = load_agency(desk.settings).members.values()
-    servers = (each for member in members for each in member.catalogue.servers)
-    found = {each.name: each for each in servers if each.config.signs_in}
+    found: dict[str, McpServer] = {}
+    for member in members:
+        found |= {each.name: each for each in member.catalogue.servers if each.config.signs_in}
     if not found:
         raise UsageError('No mcp.json has a server with a "url" and no Authorization header.')
     name = arguments.name or (next(iter(found)) if len(found) == 1 else "")

@@ -11,6 +11,7 @@ def register(commands: Commands) -> None:
 
 
 def demo(_arguments: argparse.Namespace) -> int:
+    """Play the tour, which needs no key or account."""
     from swarmdesk.interfaces.cli.tour import take_tour
 
     return take_tour()

@@ -19,6 +19,7 @@ def register(commands: Commands) -> None:
 
 
 def doctor(arguments: argparse.Namespace) -> int:
+    """Print what each check finds, with secrets masked. A problem makes the status 1."""
     from swarmdesk.interfaces.cli.checks.all import findings
 
     desk = open_desk(arguments)

@@ -56,7 +56,8 @@ def evaluate(arguments: argparse.Namespace) -> int:
                 raise LimitError(f"The suite has cost ${spent:.2f}. Raise SWARMDESK_MAX_DAY_COST.")
             attempts.append(attempt(task, settings))
             spent += attempts[-1].cost or 0.0
-        results.append(result := settings.masker.data(result_of(task.id, attempts)))
+        result = settings.masker.data(result_of(task.id, attempts))
+        results.append(result)
         if arguments.json:
             console.say_json(result)
         else:

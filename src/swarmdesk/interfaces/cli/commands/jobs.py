@@ -79,6 +79,7 @@ def warn_if_no_worker(routines: "Routines", arguments: argparse.Namespace) -> No
 
 
 def jobs(arguments: argparse.Namespace) -> int:
+    """List the latest background and routine runs."""
     desk = open_desk(arguments)
     found = open_routines(desk).jobs.recent(max(arguments.limit, 0) or None)
     show_jobs(
@@ -98,21 +99,17 @@ def show_jobs(
         for job in found:
             console.say_json(job.to_dict())
     elif found:
-        rows = [
-            (
-                job.thread,
-                console.local_time(job.created, zone),
-                job.status,
-                one_line(job.error or job.answer or job.text, 60),
-            )
-            for job in found
-        ]
+        rows = []
+        for job in found:
+            summary = one_line(job.error or job.answer or job.text, 60)
+            rows.append((job.thread, console.local_time(job.created, zone), job.status, summary))
         console.say_table(("THREAD", "STARTED", "STATUS", "SUMMARY"), rows)
     else:
         console.tell(if_none)
 
 
 def follow(arguments: argparse.Namespace) -> int:
+    """Show a job's events as they come. Ctrl-C leaves it running."""
     desk = open_desk(arguments)
     routines = open_routines(desk)
     job = routines.jobs.latest(arguments.thread)
@@ -151,6 +148,7 @@ def show_run(desk: "Desk", job: "Job", arguments: argparse.Namespace, *, own: bo
 
 
 def cancel(arguments: argparse.Namespace) -> int:
+    """Stop a thread's latest job, and say whether it ended first."""
     routines = open_routines(open_desk(arguments))
     job = routines.jobs.cancel(routines.jobs.latest(arguments.thread).id)
     deadline = time.monotonic() + _CANCEL_SECONDS
@@ -169,6 +167,7 @@ def cancel(arguments: argparse.Namespace) -> int:
 
 
 def news(arguments: argparse.Namespace) -> int:
+    """Print what the user has not been told yet, and mark it as seen."""
     desk = open_desk(arguments)
     notices, zone = open_routines(desk).notices, desk.settings.timezone
     unseen = notices.unseen()

@@ -13,6 +13,7 @@ def register(commands: Commands) -> None:
 
 
 def mcp(arguments: argparse.Namespace) -> int:
+    """Serve the agency to another model on standard input and output, until that closes."""
     import asyncio
 
     from swarmdesk.interfaces.mcp.transports import serve_stdio

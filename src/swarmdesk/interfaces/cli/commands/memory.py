@@ -25,6 +25,7 @@ def register(commands: Commands) -> None:
 
 
 def list_memories(arguments: argparse.Namespace) -> int:
+    """Show the start of each memory, and whether it still needs confirming."""
     desk = open_desk(arguments)
     found, mask = _memories(desk).all(), desk.settings.masker.text
     if arguments.json:
@@ -43,12 +44,14 @@ def list_memories(arguments: argparse.Namespace) -> int:
 
 
 def show(arguments: argparse.Namespace) -> int:
+    """Print a memory's whole text, with secrets masked."""
     desk = open_desk(arguments)
     console.say(desk.settings.masker.text(_memories(desk).get(arguments.key).text))
     return 0
 
 
 def confirm(arguments: argparse.Namespace) -> int:
+    """Show a memory, and if the user agrees, let that very text reach later threads."""
     desk = open_desk(arguments)
     memories = _memories(desk)
     memory = memories.get(arguments.key)
@@ -61,8 +64,10 @@ def confirm(arguments: argparse.Namespace) -> int:
 
 
 def forget(arguments: argparse.Namespace) -> int:
+    """Delete a memory, so that no later thread is given it."""
     memories = _memories(open_desk(arguments))
-    memories.forget(memory := memories.get(arguments.key))
+    memory = memories.get(arguments.key)
+    memories.forget(memory)
     console.tell(f"Forgot {memory.key}.")
     return 0
 

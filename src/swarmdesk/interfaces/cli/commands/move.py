@@ -14,6 +14,7 @@ def register(commands: Commands) -> None:
 
 
 def move(arguments: argparse.Namespace) -> int:
+    """Copy the records into an empty PostgreSQL database, and retire the home's own file."""
     from swarmdesk.store import transfer
 
     settings = open_desk(arguments).settings

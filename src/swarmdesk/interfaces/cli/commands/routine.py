@@ -65,6 +65,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add(arguments: argparse.Namespace) -> int:
+    """Store a routine with exactly one trigger, and warn if no worker would run it."""
     if [arguments.cron, arguments.at, arguments.mail].count(None) != 2:
         raise UsageError('Give one trigger: --cron "15 7 * * 1-5", --at TIME or --mail QUERY.')
     routines = _open(arguments)
@@ -75,6 +76,7 @@ def add(arguments: argparse.Namespace) -> int:
 
 
 def edit(arguments: argparse.Namespace) -> int:
+    """Change only the parts of a routine that a flag names."""
     given = {name: getattr(arguments, name) for name in ("text", *_OPTIONS.split())}
     given["name"] = arguments.new_name
     changes = {name: value for name, value in given.items() if value not in (None, [])}
@@ -98,16 +100,11 @@ def list_all(arguments: argparse.Namespace) -> int:
             'No routines yet. Try: swarmdesk routine add brief "Brief me" --cron "15 7 * * *"'
         )
         return 0
-    rows = [
-        (
-            each.name,
-            each.status,
-            f"{each.next_run:%a %Y-%m-%d %H:%M}" if each.next_run else "",
-            each.last.status if each.last else "",
-            each.trigger.in_words(),
-        )
-        for each in found
-    ]
+    rows = []
+    for routine in found:
+        next_run = f"{routine.next_run:%a %Y-%m-%d %H:%M}" if routine.next_run else ""
+        last_run = routine.last.status if routine.last else ""
+        rows.append((routine.name, routine.status, next_run, last_run, routine.trigger.in_words()))
     console.say_table(("NAME", "STATUS", "NEXT RUN", "LAST RUN", "WHEN"), rows)
     for routine in found:
         if routine.problem:
@@ -118,11 +115,13 @@ def list_all(arguments: argparse.Namespace) -> int:
 
 
 def pause(arguments: argparse.Namespace) -> int:
+    """Keep a routine and its history, but start no more of its runs."""
     _report("Paused", _open(arguments).pause(arguments.name), arguments)
     return 0
 
 
 def resume(arguments: argparse.Namespace) -> int:
+    """Let a paused routine run again, and warn if no worker would run it."""
     routines = _open(arguments)
     _report("Resumed", routines.resume(arguments.name), arguments)
     jobs.warn_if_no_worker(routines, arguments)
@@ -130,6 +129,7 @@ def resume(arguments: argparse.Namespace) -> int:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Run a routine now, in this process if there is no worker, and show the run."""
     desk = open_desk(arguments)
     routines = jobs.open_routines(desk)
     job = routines.run(arguments.name)
@@ -142,6 +142,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def remove(arguments: argparse.Namespace) -> int:
+    """Delete a routine, without asking."""
     _open(arguments).remove(arguments.name)
     if arguments.json:
         console.say_json({"name": arguments.name, "status": "removed"})
@@ -151,6 +152,7 @@ def remove(arguments: argparse.Namespace) -> int:
 
 
 def history(arguments: argparse.Namespace) -> int:
+    """List a routine's latest runs, each with its thread."""
     routines = _open(arguments)
     found = routines.history(arguments.name, max(arguments.limit, 0) or None)
     zone = routines.get(arguments.name).trigger.zone

@@ -64,6 +64,7 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Follow one turn to its end, which sets the exit status, or hand it to a worker."""
     desk = open_desk(arguments)
     if arguments.background:
         if arguments.output_schema or arguments.context:
@@ -81,6 +82,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def approvals(arguments: argparse.Namespace) -> int:
+    """Show all that waits for the user, in any thread: calls first, then questions."""
     desk = open_desk(arguments)
     waiting = desk.approvals()
     for approval in waiting:
@@ -106,6 +108,7 @@ def approvals(arguments: argparse.Namespace) -> int:
 
 
 def approve(arguments: argparse.Namespace) -> int:
+    """Allow a waiting call, or with `--all` each of its thread's, and follow the run on."""
     desk = open_desk(arguments)
     if arguments.all:
         first = desk.history.approval(arguments.id)
@@ -123,18 +126,21 @@ def approve(arguments: argparse.Namespace) -> int:
 
 
 def deny(arguments: argparse.Namespace) -> int:
+    """Refuse a waiting call, tell the model why, and follow the run on."""
     desk = open_desk(arguments)
     turn = desk.deny(arguments.id, reason=arguments.reason, attended=console.at_terminal())
     return plain.follow(desk, turn, as_json=arguments.json)
 
 
 def answer(arguments: argparse.Namespace) -> int:
+    """Give an agent's waiting question its answer, and follow the run on."""
     desk = open_desk(arguments)
     turn = desk.answer(arguments.id, arguments.text, attended=console.at_terminal())
     return plain.follow(desk, turn, as_json=arguments.json)
 
 
 def resume(arguments: argparse.Namespace) -> int:
+    """Play a thread's unfinished run again. What the journal holds is not repeated."""
     desk = open_desk(arguments)
     turn = desk.resume(arguments.thread, attended=console.at_terminal())
     return plain.follow(desk, turn, as_json=arguments.json)

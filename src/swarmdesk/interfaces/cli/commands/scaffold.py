@@ -83,6 +83,7 @@ def new_agent(arguments: argparse.Namespace) -> int:
 
 
 def install(arguments: argparse.Namespace) -> int:
+    """Install the packages that the agency's own requirements file lists."""
     from swarmdesk.agency.requirements import install_requirements
 
     file = open_desk(arguments).settings.agency / "requirements.txt"

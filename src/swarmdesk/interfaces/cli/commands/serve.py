@@ -26,6 +26,7 @@ def register(commands: Commands) -> None:
 
 
 def serve(arguments: argparse.Namespace) -> int:
+    """Run the web app, the API, the chat channels and by default a worker, until stopped."""
     from swarmdesk.interfaces.channels.listener import Listeners
     from swarmdesk.interfaces.web.guard import is_loopback
     from swarmdesk.interfaces.web.server import WebServer

@@ -49,6 +49,7 @@ def register(commands: Commands) -> None:
 
 
 def threads(arguments: argparse.Namespace) -> int:
+    """List the latest threads, and say if the limit left some out."""
     limit = arguments.limit if arguments.limit > 0 else None
     desk = open_desk(arguments)
     found = desk.threads(limit, arguments.search)
@@ -68,6 +69,7 @@ def threads(arguments: argparse.Namespace) -> int:
 
 
 def log(arguments: argparse.Namespace) -> int:
+    """Show a thread's calls, or the latest actions of all, with who allowed each."""
     desk = open_desk(arguments)
     masker, zone, run = desk.settings.masker, desk.settings.timezone, None
     if arguments.thread is None:
@@ -81,7 +83,8 @@ def log(arguments: argparse.Namespace) -> int:
             console.say_json(entry)
             continue
         if call.run != run:
-            console.say(f"Run {call.run}" if (run := call.run) else "In a thread that was deleted")
+            run = call.run
+            console.say(f"Run {run}" if run else "In a thread that was deleted")
         authority = f" ({entry['authority']})" if call.authority else ""
         undone = ", since undone" if entry["undo"] == "undone" else ""
         console.say(
@@ -93,6 +96,8 @@ def log(arguments: argparse.Namespace) -> int:
 
 
 def undo(arguments: argparse.Namespace) -> int:
+    """Show the plan, ask, and take the changes back. One that fails makes the status 1."""
+
     def confirm(plan: "list[UndoItem]") -> bool:
         for item in () if arguments.json else plan:
             console.say(f"{'undo ' if item.state == 'planned' else 'leave'}  {item.description}")
@@ -119,18 +124,21 @@ def undo(arguments: argparse.Namespace) -> int:
 
 
 def settle(arguments: argparse.Namespace) -> int:
+    """Record what the user found out about a call whose outcome was unknown."""
     open_desk(arguments).settle(arguments.thread, arguments.call_id, arguments.outcome)
     console.tell(f"Recorded as {arguments.outcome}.")
     return 0
 
 
 def export(arguments: argparse.Namespace) -> int:
+    """Print a whole thread as JSON, with secrets masked."""
     desk = open_desk(arguments)
     console.say_json(desk.settings.masker.data(whole_thread(desk, arguments.thread)))
     return 0
 
 
 def delete(arguments: argparse.Namespace) -> int:
+    """Remove a thread for good, asking first at a terminal."""
     desk = open_desk(arguments)
     title = desk.history.thread(arguments.thread).title
     if not console.confirm(f'Delete "{title}" for good?'):

@@ -35,6 +35,7 @@ def register(commands: Commands) -> None:
 
 
 def tools(arguments: argparse.Namespace) -> int:
+    """List each agent's tools, asking its MCP servers anew, and name what did not load."""
     from swarmdesk.agency.loader import load_agency
 
     settings = open_desk(arguments).settings
@@ -46,23 +47,27 @@ def tools(arguments: argparse.Namespace) -> int:
         catalogue = member.catalogue
         served, unreachable = catalogue.served(live=True)
         faults += [*catalogue.errors, *unreachable]
-        entries += [
-            {
-                "agent": member.id,
-                "name": tool.name,
-                "effect": tool.effect_under(settings),
-                "category": tool.category,
-                "offered": tool in catalogue.offered,
-                "source": tool.source,
-                "rights": member.rights.in_words(),
-                "description": tool.description,
-                "parameters": tool.parameters,
-            }
-            for tool in (*catalogue.tools.values(), *served)
-            if (arguments.category or tool.category).lower() == tool.category.lower()
-        ]
+        for tool in (*catalogue.tools.values(), *served):
+            if arguments.category and arguments.category.lower() != tool.category.lower():
+                continue
+            entries.append(
+                {
+                    "agent": member.id,
+                    "name": tool.name,
+                    "effect": tool.effect_under(settings),
+                    "category": tool.category,
+                    "offered": tool in catalogue.offered,
+                    "source": tool.source,
+                    "rights": member.rights.in_words(),
+                    "description": tool.description,
+                    "parameters": tool.parameters,
+                }
+            )
     if arguments.category and not entries:
-        known = ", ".join(sorted({name for m in members for name in m.catalogue.categories()}))
+        categories: set[str] = set()
+        for member in members:
+            categories.update(member.catalogue.categories())
+        known = ", ".join(sorted(categories))
         if not faults:
             raise UsageError(f"There is no category {arguments.category!r}. Choose from: {known}.")
     if arguments.json:
@@ -85,6 +90,7 @@ def tools(arguments: argparse.Namespace) -> int:
 
 
 def run_tool(arguments: argparse.Namespace) -> int:
+    """Call one tool with no model, and exit with the status of that call's run."""
     from swarmdesk.agency.loader import load_agency
 
     given = json_object(arguments.args, "--args")

@@ -17,6 +17,7 @@ def register(commands: Commands) -> None:
 
 
 def install(arguments: argparse.Namespace) -> int:
+    """Start a worker at every login, and name this shell's settings that it cannot see."""
     from swarmdesk.routines import service
 
     settings = open_desk(arguments).settings
@@ -30,6 +31,7 @@ def install(arguments: argparse.Namespace) -> int:
 
 
 def remove(arguments: argparse.Namespace) -> int:
+    """Stop the service and delete its unit. Routines and mail for later stay stored."""
     from swarmdesk.routines import service
 
     service.remove(open_desk(arguments).settings)
@@ -40,6 +42,7 @@ def remove(arguments: argparse.Namespace) -> int:
 
 
 def worker(arguments: argparse.Namespace) -> int:
+    """Work until Ctrl-C or SIGTERM, then give the runs in progress time to finish."""
     from swarmdesk.interfaces.channels.listener import Listeners
     from swarmdesk.routines.worker import Worker
 

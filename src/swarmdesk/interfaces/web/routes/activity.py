@@ -84,19 +84,23 @@ def read_spending(server: Server, days: Annotated[int, Query(ge=1, le=366)] = 30
 
     def total(column: str, name: str) -> Spent:
         own = [row for row in rows if row[column] == name]
-        return Spent(name=name, **{each: sum(row[each] for row in own) for each in _AMOUNTS})
+        amounts = {}
+        for amount in _AMOUNTS:
+            amounts[amount] = sum(row[amount] for row in own)
+        return Spent(name=name, **amounts)
 
     def dearest(what: Literal["thread", "routine"]) -> list[SpentIn]:
         since = datetime.fromisoformat(dates[0]).replace(tzinfo=settings.timezone).timestamp()
         found = [SpentIn(**row) for row in server.desk.history.spending_by(what, since)]
         return sorted(found, key=lambda each: (-each.cost, -each.tokens))
 
+    models = sorted({row["model"] for row in rows})
     return Spending(
         threads=dearest("thread")[:20],
         routines=dearest("routine"),
         limits={name: settings.number(f"SWARMDESK_{name.upper()}") for name in LIMITS},
         days=[total("day", date) for date in dates],
-        models=[total("model", model) for model in sorted({row["model"] for row in rows})],
+        models=[total("model", model) for model in models],
         day_limit=settings.number("SWARMDESK_MAX_DAY_COST"),
     )
 

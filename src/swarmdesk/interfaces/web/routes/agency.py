@@ -59,25 +59,22 @@ def read_team(server: Server) -> Team:
     blueprint = load_agency(server.desk.settings)
     from agency_swarm import Handoff  # Only now, since loading prepares for the framework.
 
-    return Team(
-        agents=[
-            Member(
-                id=m.id,
-                description=m.template.description or "",
-                tools=len(m.catalogue.tools),
-                rights=m.rights.in_words(),
-            )
-            for m in blueprint.members.values()
-        ],
-        flows=[
-            Flow(
-                sender=sender,
-                recipient=recipient,
-                kind="handoff" if issubclass(kind, Handoff) else "delegation",
-            )
-            for sender, recipient, kind in blueprint.flows
-        ],
-    )
+    flows = []
+    for sender, recipient, kind in blueprint.flows:
+        is_handoff = issubclass(kind, Handoff)
+        flows.append(
+            Flow(sender=sender, recipient=recipient, kind="handoff" if is_handoff else "delegation")
+        )
+    agents = [
+        Member(
+            id=member.id,
+            description=member.template.description or "",
+            tools=len(member.catalogue.tools),
+            rights=member.rights.in_words(),
+        )
+        for member in blueprint.members.values()
+    ]
+    return Team(agents=agents, flows=flows)
 
 
 @router.get("/tools")

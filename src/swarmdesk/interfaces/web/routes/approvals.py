@@ -77,7 +77,8 @@ class Decided(BaseModel):
 def list_approvals(server: Server) -> list[WaitingApproval]:
     """All that waits, oldest first."""
     waiting = server.desk.approvals()
-    titles = {name: server.desk.history.thread(name).title for name in {a.thread for a in waiting}}
+    threads = {approval.thread for approval in waiting}
+    titles = {thread: server.desk.history.thread(thread).title for thread in threads}
     return [shown(approval, titles[approval.thread]) for approval in waiting]
 
 

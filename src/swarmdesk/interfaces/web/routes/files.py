@@ -114,7 +114,8 @@ def rename_file(server: Server, path: GivenPath, renaming: Renaming) -> Done:
 def delete_file(server: Server, path: GivenPath) -> Done:
     """Delete a file, or a folder with all in it. It can be undone."""
     with _explained(path):
-        (target := _changeable(server.desk.settings, path)).lstat()
+        target = _changeable(server.desk.settings, path)
+        target.lstat()
     return act(server, f"Deleting {target.name}", "DeleteFile", path=str(target), recursive=True)
 
 

@@ -277,7 +277,8 @@ def _field_in(cause: str) -> str:
 
 
 def _key_name(text: str) -> str:
-    if not _KEY_NAME.fullmatch(name := text.strip().upper()):
+    name = text.strip().upper()
+    if not _KEY_NAME.fullmatch(name):
         raise FieldError("name", "Give the name that its tool asks for, such as BRAVE_API_KEY.")
     return name
 

@@ -58,8 +58,10 @@ def read_mail(server: Server) -> Part:
 def read_todos(server: Server) -> Part:
     """To-dos and reminders, soonest first."""
     names = ("id", "text", "due", "message_id", "unless_answered_by")
-    found = server.desk.overview.todos()
-    return Part(items=[{name: getattr(each, name) for name in names} for each in found])
+    items = []
+    for todo in server.desk.overview.todos():
+        items.append({name: getattr(todo, name) for name in names})
+    return Part(items=items)
 
 
 @router.get("/scheduled")
@@ -81,8 +83,9 @@ def cancel_scheduled(server: Server, id: str) -> None:
 
 def _read(server: Context, kind: accounts.Kind, work: Callable[[], ToolResult]) -> Part:
     def read() -> Part:
+        call = current_call()
         # Asked first, since a tool that finds no account would begin a sign-in.
-        if not accounts.any_connected(current_call(), kind):
+        if not accounts.any_connected(call, kind):
             return Part(connected=False)
         result = work()
         warnings = [line for line in result.content.splitlines() if line.startswith(_WARNING)]
