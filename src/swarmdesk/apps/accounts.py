@@ -16,12 +16,12 @@ import contextvars
 import hashlib
 import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
-from swarmdesk.call import Resources, active_call, current_call
+from swarmdesk.call import Call, Resources
 from swarmdesk.core.config_files import read_toml
 from swarmdesk.core.effects import Intent, Preview
 from swarmdesk.core.errors import FieldError, ToolError
@@ -69,8 +69,8 @@ class Scope(Protocol):
 
 
 @dataclass(frozen=True)
-class _OutsideRun:
-    """The scope of a command or a worker, where there is no call."""
+class _NoCall:
+    """The scope of a command, of a worker, or of a service, which outlasts the call that opened it."""
 
     settings: Settings
     shared_notes: "Notes"
@@ -80,7 +80,7 @@ class _OutsideRun:
 @contextlib.contextmanager
 def outside_a_run(settings: Settings, shared_notes: "Notes") -> Iterator[Scope]:
     """A scope for the worker and the commands. Its connections close with it."""
-    scope = _OutsideRun(settings, shared_notes)
+    scope = _NoCall(settings, shared_notes)
     try:
         yield scope
     finally:
@@ -114,7 +114,7 @@ class Account(ABC):
         """The account as a person would know it."""
 
     @abstractmethod
-    def for_rules(self) -> tuple[str, tuple[str, ...]]:
+    def for_rules(self, call: Call) -> tuple[str, tuple[str, ...]]:
         """Its label in an approval, and each name by which a rule may know it."""
 
     @property
@@ -123,12 +123,12 @@ class Account(ABC):
         return hashlib.sha256(f"{self.app} {self.name}".encode()).hexdigest()[:4]
 
     def intent(
-        self, preview: Preview, pinned: Mapping[str, str] | None = None, **rest: Any
+        self, call: Call, preview: Preview, pinned: Mapping[str, str] | None = None, **rest: Any
     ) -> Intent:
         """An intent that names this account to the user and to rules, and holds the call to it."""
         if not self.id:
             return Intent(app=self.app, preview=preview, pinned=pinned or {}, **rest)
-        label, names = self.for_rules()
+        label, names = self.for_rules(call)
         return Intent(
             app=self.app,
             preview=replace(preview, fields={"Account": f"{self.app}: {label}", **preview.fields}),
@@ -137,16 +137,16 @@ class Account(ABC):
             **rest,
         )
 
-    def record(self, kind: str, **data: Any) -> None:
+    def record(self, call: Call, kind: str, **data: Any) -> None:
         """Keep what `apps.undo` needs."""
-        current_call().record_change(f"app.{kind}", {"app": self.app, "account": self.id, **data})
+        call.record_change(f"app.{kind}", {"app": self.app, "account": self.id, **data})
 
 
 class Service:
     """What a mailbox and a calendar share: an account, and ids that carry it."""
 
     def __init__(self, scope: Scope, account: Account) -> None:
-        self.scope = scope
+        self.scope: Scope = _NoCall(scope.settings, scope.shared_notes, scope.resources)
         self.account = account
 
     def shown_id(self, own_id: str) -> str:
@@ -210,11 +210,18 @@ def own_addresses(settings: Settings) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def approved_account(scope: Scope, apps: Container[str]) -> tuple[str, str] | None:
+    """The app and the id of the account that a call is held to, if it is one of `apps`."""
+    if not isinstance(scope, Call):
+        return None
+    app, account_id = scope.intent.app, scope.intent.pinned.get("account")
+    return (app, account_id) if app and app in apps and account_id is not None else None
+
+
 def choose(scope: Scope, kind: Kind, name: str | None = None, ids: Iterable[str] = ()) -> Account:
     """The account that was approved, else that of the ids, the one named, the default or the only."""
-    call = active_call.get(None)
-    if call and call.intent.app in PROVIDERS[kind] and "account" in call.intent.pinned:
-        return reopen(scope, call.intent.app, call.intent.pinned["account"])
+    if approved := approved_account(scope, PROVIDERS[kind]):
+        return reopen(scope, *approved)
     tags = {tag for _, tag in map(split_id, ids) if tag}
     if len(tags) > 1:
         raise ToolError("These ids are from different accounts. Make one call for each account.")
@@ -331,7 +338,8 @@ def _sign_in(scope: Scope, kind: Kind, name: str | None) -> Account:
         from swarmdesk.apps.composio.client import open_app
         from swarmdesk.apps.composio.gateway import gateway_of
 
-        gateway, apps = gateway_of(scope), [app for app in PROVIDERS[kind] if app not in DIRECT]
+        gateway = gateway_of(scope)
+        apps = [app for app in PROVIDERS[kind] if app not in DIRECT]
         known = [each for each in gateway.accounts() if each.toolkit in apps]
         meant = composio.named(gateway, known, name) if name else next(iter(known), None)
         if meant or not working:

@@ -11,7 +11,7 @@ from typing import Any
 from swarmdesk.apps.accounts import DIRECT, PROVIDERS, checked_name, default_name
 from swarmdesk.apps.composio import accounts as naming
 from swarmdesk.apps.composio.accounts import SignIn
-from swarmdesk.apps.composio.gateway import NO_KEY, ConnectedAccount, Gateway, current_gateway
+from swarmdesk.apps.composio.gateway import NO_KEY, ConnectedAccount, Gateway, gateway_of
 from swarmdesk.apps.direct import logins
 from swarmdesk.apps.direct.logins import Login
 from swarmdesk.call import Call
@@ -43,10 +43,11 @@ def manage_connections(
         listed = [
             {"toolkit": each.app, "account": each.name, "status": "ACTIVE"} for each in direct
         ]
-        for each in (
-            current_gateway().accounts() if settings.get("COMPOSIO_API_KEY") or not direct else ()
-        ):
-            listed.append({"toolkit": each.toolkit, "account": each.name, "status": each.status})
+        if settings.get("COMPOSIO_API_KEY") or not direct:
+            for each in gateway_of(call).accounts():
+                listed.append(
+                    {"toolkit": each.toolkit, "account": each.name, "status": each.status}
+                )
         return ToolResult(to_json(listed) if listed else "No app is connected yet.")
     states: dict[str, dict[str, object]] = {}
     for name in toolkits:
@@ -63,7 +64,7 @@ def manage_connections(
                     "tell_the_user": f"Run swarmdesk connect {meant}",
                 }
             elif (app := naming.app_slug(name)) not in states:
-                states[app] = _state(current_gateway(), app, again=reinitiate_all)
+                states[app] = _state(gateway_of(call), app, again=reinitiate_all)
         except SwarmdeskError as error:
             states[name] = {"status": "failed", "error": str(error)}
     failed = any(state["status"] == "failed" for state in states.values())
@@ -138,7 +139,8 @@ def make_default(settings: Settings, connection: Connection, name: str | None = 
         if app in apps:
             earlier += apps[: apps.index(app)]
     for each in () if settings.practice else (*earlier, app):
-        if settings.environment.get(variable := f"SWARMDESK_{each.upper()}_ACCOUNT", "").strip():
+        variable = f"SWARMDESK_{each.upper()}_ACCOUNT"
+        if settings.environment.get(variable, "").strip():
             raise UsageError(
                 f"{variable} was set where Swarmdesk was started, and that wins. Unset it there."
             )
@@ -209,7 +211,7 @@ def _forget_defaults(settings: Settings, apps: Sequence[str]) -> None:
 
 
 def _is_named(login: Login, name: str) -> bool:
-    return name.strip().casefold() in (each.casefold() for each in login.for_rules()[1])
+    return name.strip().casefold() in (each.casefold() for each in login.names)
 
 
 def _is_default(settings: Settings, app: str, *, is_named: bool, working: Sequence[str]) -> bool:

@@ -56,15 +56,11 @@ def unless_running(store: "Store") -> list[str]:
 
 def pending(store: "Store") -> list[Pending]:
     """Soonest first. To-dos have a list of their own."""
-    return [
-        Pending(
-            e.id,
-            e.kind,
-            None if e.kind == MAIL_RULE else e.due,
-            e.data["summary"],
-        )
-        for e in store.outbox.waiting(SCHEDULED_MAIL, SNOOZE, MAIL_RULE)
-    ]
+    found = []
+    for entry in store.outbox.waiting(SCHEDULED_MAIL, SNOOZE, MAIL_RULE):
+        due = None if entry.kind == MAIL_RULE else entry.due
+        found.append(Pending(entry.id, entry.kind, due, entry.data["summary"]))
+    return found
 
 
 def withdraw(store: "Store", entry_id: str) -> Entry:
@@ -84,7 +80,8 @@ def withdraw(store: "Store", entry_id: str) -> Entry:
 
 def list_scheduled() -> str:
     """All that waits, for the model."""
-    call, lines = current_call(), []
+    call = current_call()
+    lines = []
     for each in pending(call.journal.store):
         when = (
             times.spell(datetime.fromtimestamp(each.due, UTC), call.settings.timezone)
@@ -101,9 +98,8 @@ def cancel_scheduled(entry_id: str) -> str:
     entry = withdraw(call.journal.store, entry_id.strip())
     if entry.kind == MAIL_RULE:
         call.record_change("later.withdrawn", asdict(entry))
-    return f"Cancelled: {entry.data['summary']}." + " It is coming back now." * (
-        entry.kind == SNOOZE
-    )
+    text = f"Cancelled: {entry.data['summary']}."
+    return f"{text} It is coming back now." if entry.kind == SNOOZE else text
 
 
 def set_todo(store: "Store", todo_id: str, todo: dict[str, Any] | None) -> None:
@@ -126,7 +122,8 @@ def set_todo(store: "Store", todo_id: str, todo: dict[str, Any] | None) -> None:
 
 def plan(changes: Sequence[Change]) -> list[UndoStep]:
     """Undo, for what this module stores. `changes` come newest first."""
-    return [_step(current_call().journal.store, change) for change in changes]
+    store = current_call().journal.store
+    return [_step(store, change) for change in changes]
 
 
 def _step(store: "Store", change: Change) -> UndoStep:

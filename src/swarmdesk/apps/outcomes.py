@@ -4,14 +4,16 @@ import contextlib
 import re
 from collections.abc import Callable, Iterator
 
-from swarmdesk.call import active_call
+from swarmdesk.call import Call
 from swarmdesk.core.errors import OutcomeUnknownError, ToolError
 
 CLOCK_SKEW = 120
 """The seconds by which an app's clock may lag this machine's."""
 
 
-def checked_if_unknown[T](send: Callable[[], T], place: str, look: Callable[[], str | None]) -> T:
+def checked_if_unknown[T](
+    call: Call, send: Callable[[], T], place: str, look: Callable[[], str | None]
+) -> T:
     """Send once. If nobody can tell whether it went, `look` in `place` and say what is there.
 
     The outcome stays unknown either way: a match may be an earlier twin, and a message may be
@@ -29,8 +31,7 @@ def checked_if_unknown[T](send: Callable[[], T], place: str, look: Callable[[], 
             )
         except ToolError:
             finding = f"A check of {place} failed too."
-        if call := active_call.get(None):
-            call.progress(f"The app did not confirm the action. {finding}")
+        call.progress(f"The app did not confirm the action. {finding}")
         raise OutcomeUnknownError(f"{error} {finding}") from None
 
 
@@ -48,9 +49,8 @@ def bare_letters(text: str) -> str:
     return re.sub(r"&\w+;|[\W_]", "", text)
 
 
-def approved_plan[T](kind: type[T]) -> T:
-    """What the running call's `describe_call` worked out, and the user was shown."""
-    call = active_call.get(None)
-    if call is None or not isinstance(call.intent.plan, kind):
+def approved_plan[T](call: Call, kind: type[T]) -> T:
+    """What the call's `describe_call` worked out, and the user was shown."""
+    if not isinstance(call.intent.plan, kind):
         raise ToolError("This tool must describe its call first. Give it a `describe_call`.")
     return call.intent.plan

@@ -80,8 +80,11 @@ def remind(
 
 def list_todos() -> ToolResult:
     """The open to-dos, soonest first. One whose answer has come is dropped."""
-    call, lines, records = current_call(), [], []
-    store, zone, found = call.journal.store, call.settings.timezone, all_todos(call.journal.store)
+    call = current_call()
+    store = call.journal.store
+    zone = call.settings.timezone
+    found = all_todos(store)
+    lines, records = [], []
     for todo in found:
         with contextlib.suppress(ToolError):  # It stays, and is checked again when it is due.
             if is_answered(call, todo):
@@ -151,13 +154,17 @@ def is_answered(scope: Scope, todo: Todo) -> bool:
     if todo.message_id:
         mailbox = open_mailbox(scope, ids=[todo.message_id])
         asked = mailbox.fetch(own_id(todo.message_id))
-        thread, me = mailbox.thread(asked), (mailbox.account.owner or "").casefold()
+        thread = mailbox.thread(asked)
+        me = (mailbox.account.owner or "").casefold()
         # What they wrote before the user's last word is no answer to it.
         own = (m for m in thread if "SENT" in m.labels or me in _senders(m))
         said = [m.order for m in own if "DRAFT" not in m.labels and m.order <= todo.created]
         mails = [m for m in thread if m.order >= max([asked.order, *said]) and m.id != asked.id]
     else:
-        mails = [m for _, found in each_account(scope, "mail", ALL, from_them)[0] for m in found]
+        results, _failures = each_account(scope, "mail", ALL, from_them)
+        mails = []
+        for _, found in results:
+            mails += found
     return any(address.casefold() in _senders(m) and not is_automatic(m) for m in mails)
 
 

@@ -48,29 +48,31 @@ class _Reversal:
 
 def plan(changes: Sequence[Change]) -> list[UndoStep]:
     """`changes` come newest first."""
+    call = current_call()
     newest: dict[tuple[object, ...], Change] = {}
     for change in changes:
         newest.setdefault(_thing(change), change)
     # An older change to the same thing can be checked only once the newer one is undone.
     checked = [change for change in newest.values() if change.kind != "app.label"]
-    obstacles = dict(zip(map(_thing, checked), each_at_once(_obstacle, checked), strict=True))
-    return [_step(change, obstacles.get(_thing(change))) for change in changes]
+    found = each_at_once(lambda change: _obstacle(call, change), checked)
+    obstacles = dict(zip(map(_thing, checked), found, strict=True))
+    return [_step(call, change, obstacles.get(_thing(change))) for change in changes]
 
 
 def _thing(change: Change) -> tuple[object, ...]:
     return change.data["account"], change.data.get("channel"), change.data["id"]
 
 
-def _obstacle(change: Change) -> str | None:
+def _obstacle(call: Call, change: Change) -> str | None:
     if change.kind not in _KINDS:
         return "this version does not know how"
     try:
-        return _KINDS[change.kind](change.data).obstacle(_service(current_call(), change))
+        return _KINDS[change.kind](change.data).obstacle(_service(call, change))
     except ToolError as error:
         return f"it is gone, or could not be checked ({one_line(str(error), 300)})"
 
 
-def _step(change: Change, obstacle: str | None) -> UndoStep:
+def _step(call: Call, change: Change, obstacle: str | None) -> UndoStep:
     if change.kind not in _KINDS:
         return UndoStep(f"Cannot undo {change.kind}: {obstacle}.")
     reversal = _KINDS[change.kind](change.data)
@@ -78,9 +80,8 @@ def _step(change: Change, obstacle: str | None) -> UndoStep:
         return UndoStep(f"Cannot {reversal.action}: {obstacle}.")
 
     def apply() -> None:
-        if reason := _obstacle(change):
+        if reason := _obstacle(call, change):
             raise ToolError(f"{reason}.")
-        call = current_call()
         saved = reversal.reverse(_service(call, change))
         if isinstance(saved, Saved) and saved.warning:
             call.progress(f"It was undone, but {saved.warning}")
@@ -143,7 +144,7 @@ def _label(data: Json) -> _Reversal:
 
 
 def _trash(data: Json) -> _Reversal:
-    had = data["had"] if "had" in data else ["INBOX"] * data["inbox"]  # The first format's.
+    had = data.get("had", ["INBOX"] if data.get("inbox") else [])  # The first format had `inbox`.
     return _Reversal(
         f"take message {data['id']} out of the trash",
         lambda mailbox: None if "TRASH" in _labels_of(mailbox, data["id"]) else _GONE,

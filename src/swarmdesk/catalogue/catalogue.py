@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 from typing import Protocol
 
 from swarmdesk.apps.composio.gateway import NO_KEY
-from swarmdesk.call import current_call
+from swarmdesk.call import Call
 from swarmdesk.core.concurrency import in_thread
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.text import did_you_mean
@@ -103,18 +103,18 @@ class Catalogue:
         own = name in self.tools or name in self._absent
         return own or bool(self._servers_of(name) or self._errors_about(name))
 
-    async def resolve(self, name: str) -> ToolSpec:
+    async def resolve(self, call: Call, name: str) -> ToolSpec:
         if tool := self.tools.get(name) or self.withheld.get(name):
             return tool
         if name in self._absent:
             raise ToolError(self._absent[name])
         composio.refuse_meta_tool(name)
         if self._servers_of(name):
-            return await in_thread(lambda: self._from_server(name))
-        has_key = current_call().settings.get("COMPOSIO_API_KEY")
+            return await in_thread(lambda: self._from_server(call, name))
+        has_key = call.settings.get("COMPOSIO_API_KEY")
         if faults := self._errors_about(name):
             raise ToolError(f"{name} did not load. {' '.join(map(str, faults[:3]))}")
-        if has_key and "_" in name and (tool := await composio.find_action(name)):
+        if has_key and "_" in name and (tool := await composio.find_action(call, name)):
             return tool
         served = (await in_thread(self.served))[0] if self.servers and not name.isupper() else []
         # A server's tool without its prefix, or a dotted name as providers would spell it.
@@ -122,7 +122,7 @@ class Catalogue:
         meant += [tool for tool in self.tools.values() if tool.name.replace(".", "_") == name]
         if len(meant) == 1:
             return meant[0]
-        message = _no_such_tool(name, [*self.tools.values(), *served])
+        message = _no_such_tool(call, name, [*self.tools.values(), *served])
         if not has_key and name.isupper():
             message += f" {NO_KEY}"
         elif self.errors:
@@ -134,14 +134,14 @@ class Catalogue:
     def _servers_of(self, name: str) -> list[McpServer]:
         return [server for server in self.servers if name.startswith(f"{server.name}_")]
 
-    def _from_server(self, name: str) -> ToolSpec:
+    def _from_server(self, call: Call, name: str) -> ToolSpec:
         for live in (False, True):
             tools, errors = gather(self._servers_of(name), live=live, patient=True)
             if found := [tool for tool in tools if tool.name == name]:
                 return found[0]
             if errors:
                 raise ToolError(errors[0].cause)
-        raise ToolError(_no_such_tool(name, tools))
+        raise ToolError(_no_such_tool(call, name, tools))
 
     def _errors_about(self, name: str) -> list[LoadError]:
         def folded(text: str) -> str:
@@ -202,8 +202,8 @@ def _providers_accept(tool: ToolSpec) -> bool:
     )
 
 
-def _no_such_tool(name: str, tools: Iterable[ToolSpec]) -> str:
-    way = "`swarmdesk tools`" if current_call().typed_by_user else "SearchTools"
+def _no_such_tool(call: Call, name: str, tools: Iterable[ToolSpec]) -> str:
+    way = "`swarmdesk tools`" if call.typed_by_user else "SearchTools"
     hint = did_you_mean(name, (tool.name for tool in tools)) or f"Find one with {way}."
     return f"There is no tool named {name[:100]!r}. {hint}"
 

@@ -9,7 +9,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from swarmdesk.apps.composio import actions
-from swarmdesk.apps.composio.gateway import NO_KEY, current_gateway
+from swarmdesk.apps.composio.gateway import NO_KEY, gateway_of
 from swarmdesk.call import Call, current_call
 from swarmdesk.catalogue.catalogue import Catalogue, active_catalogue
 from swarmdesk.catalogue.entries import Entry, entry_of, fit
@@ -34,9 +34,9 @@ _indexes: WeakKeyDictionary[Catalogue, Index[ToolSpec]] = WeakKeyDictionary()
 
 def search_tools(queries: Sequence[Mapping[str, str]]) -> ToolResult:
     """The best few tools for each query, local and Composio's together."""
+    call = current_call()
     catalogue = active_catalogue.get()
     notes: list[str] = []
-    call = current_call()
     index = _index_of(call, catalogue, notes)
     reply: dict[str, Any] = {}
     remote: list[list[Entry]] = [[] for _ in queries]
@@ -44,7 +44,7 @@ def search_tools(queries: Sequence[Mapping[str, str]]) -> ToolResult:
         notes.append(NO_KEY)
     else:
         try:
-            remote = _search_composio(queries, catalogue)
+            remote = _search_composio(call, queries, catalogue)
         except ToolError as error:
             reply["error"] = f"Apps were not searched. {error}"
     results: list[dict[str, Any]] = []
@@ -73,19 +73,20 @@ def find_tools(
     include_args: bool = False,
 ) -> ToolResult:
     """Tools by name, or up to `limit` of each toolkit or local category."""
+    call = current_call()
     catalogue = active_catalogue.get()
-    has_key = bool(current_call().settings.get("COMPOSIO_API_KEY"))
+    has_key = bool(call.settings.get("COMPOSIO_API_KEY"))
     if not (toolkits or tool_names or (scopes and has_key)):
         reply = {"categories": catalogue.categories(), **({} if has_key else {"notes": [NO_KEY]})}
         return ToolResult(to_json(reply))
     notes: list[str] = []
-    named = _by_name(catalogue, tool_names, has_key, notes)
+    named = _by_name(call, catalogue, tool_names, has_key, notes)
     listed: list[ToolSpec] = []
     lacking = len(named) < len(set(tool_names))
-    for toolkit in dict.fromkeys(
-        name.strip().lower() for name in toolkits or [""] * (not tool_names)
-    ):
-        group = _by_category(catalogue, toolkit, scopes, limit + 1, has_key, notes)
+    if not toolkits and not tool_names:
+        toolkits = [""]  # Any app that has these scopes.
+    for toolkit in dict.fromkeys(name.strip().lower() for name in toolkits):
+        group = _by_category(call, catalogue, toolkit, scopes, limit + 1, has_key, notes)
         if len(group) > limit:
             notes.append(f"{toolkit or 'There'} has more tools: raise limit, or use SearchTools.")
         elif not group:
@@ -133,14 +134,14 @@ def _add_meaning(call: Call, index: Index[ToolSpec], model: str) -> str | None:
     from swarmdesk.catalogue import embeddings
 
     try:
-        index.add_meaning(embeddings.load(model, call.progress), _reporter())
+        index.add_meaning(embeddings.load(model, call.progress), _reporter(call))
     except embeddings.NoModelError as error:
         return str(error)
     return None
 
 
-def _reporter() -> Callable[[int], None]:
-    call, due = current_call(), 0.0
+def _reporter(call: Call) -> Callable[[int], None]:
+    due = 0.0
 
     def report(left: int) -> None:
         nonlocal due
@@ -180,16 +181,20 @@ def _stems(text: str) -> set[str]:
 
 
 def _by_name(
-    catalogue: Catalogue, names: Sequence[str], has_key: bool, notes: list[str]
+    call: Call, catalogue: Catalogue, names: Sequence[str], has_key: bool, notes: list[str]
 ) -> list[ToolSpec]:
     known = dict(catalogue.tools)
     if unknown := [name for name in names if name not in known]:
-        asked = [s for s in catalogue.servers if any(n.startswith(f"{s.name}_") for n in unknown)]
+        asked = []
+        for server in catalogue.servers:
+            if any(name.startswith(f"{server.name}_") for name in unknown):
+                asked.append(server)
         served, faults = catalogue.served(asked)
         known |= {tool.name: tool for tool in served}
         notes += [fault.cause for fault in faults]
-    if has_key and (slugs := list(dict.fromkeys(n.upper() for n in names if n not in known))):
-        remote = _listed(catalogue, len(slugs), tool_slugs=",".join(slugs))
+    slugs = list(dict.fromkeys(name.upper() for name in names if name not in known))
+    if has_key and slugs:
+        remote = _listed(call, catalogue, len(slugs), tool_slugs=",".join(slugs))
         known |= {tool.name: tool for tool in remote}
     found = {name: known.get(name) or known.get(name.upper()) for name in names}
     if missing := [name for name, tool in found.items() if tool is None]:
@@ -198,6 +203,7 @@ def _by_name(
 
 
 def _by_category(
+    call: Call,
     catalogue: Catalogue,
     name: str,
     scopes: Sequence[str],
@@ -210,11 +216,13 @@ def _by_category(
     local = [tool for tool in catalogue.tools.values() if tool.category.lower() == name] + served
     if not has_key or (name and not catalogue.rights.reaches(name)):
         return local
-    filters = ({"toolkit_slug": name} if name else {}) | (
-        {"scopes": list(scopes)} if scopes else {}
-    )
+    filters: dict[str, Any] = {}
+    if name:
+        filters["toolkit_slug"] = name
+    if scopes:
+        filters["scopes"] = list(scopes)
     try:
-        remote = _listed(catalogue, most, include_deprecated=False, **filters)
+        remote = _listed(call, catalogue, most, include_deprecated=False, **filters)
     except ToolError as error:
         if not local:
             raise
@@ -224,16 +232,16 @@ def _by_category(
     return interleaved([remote, [] if scopes else local])
 
 
-def _listed(catalogue: Catalogue, most: int, **filters: Any) -> list[ToolSpec]:
-    found = current_gateway().tools(limit=min(most, 100), **filters)
+def _listed(call: Call, catalogue: Catalogue, most: int, **filters: Any) -> list[ToolSpec]:
+    found = gateway_of(call).tools(limit=min(most, 100), **filters)
     usable = (action for action in found if action["slug"] not in actions.META_TOOLS)
     return list(islice(catalogue.permitted(map(action_spec, usable)), most))
 
 
 def _search_composio(
-    queries: Sequence[Mapping[str, str]], catalogue: Catalogue
+    call: Call, queries: Sequence[Mapping[str, str]], catalogue: Catalogue
 ) -> list[list[Entry]]:
-    gateway = current_gateway()
+    gateway = gateway_of(call)
     reply = gateway.search(queries)
     known = reply.get("tool_schemas") or {}
     connected = {

@@ -70,8 +70,9 @@ class Embedder:
         """As `embed`, but no text twice. `on_batch` is told how many are left, and may raise."""
         keys = [hashlib.sha256(f"{self._identity} {text}".encode()).digest() for text in texts]
         with contextlib.closing(_open(cache)) as store:
-            rows = (store.execute("SELECT * FROM vectors WHERE key = ?", [key]) for key in keys)
-            known = dict(row for found in rows for row in found)
+            known: dict[bytes, bytes] = {}
+            for key in keys:
+                known.update(store.execute("SELECT * FROM vectors WHERE key = ?", [key]))
             missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
             # Texts of like length waste the least on padding.
             order = sorted(missing, key=lambda key: len(missing[key]))
@@ -113,7 +114,8 @@ def _fetch(name: str, file: str, announce: Callable[[str], None]) -> Path:
     framework.quieten()
     import huggingface_hub
 
-    if isinstance(cached := huggingface_hub.try_to_load_from_cache(name, file), str):
+    cached = huggingface_hub.try_to_load_from_cache(name, file)
+    if isinstance(cached, str):
         return Path(cached)
     # A download retries for half a minute where the hub is out of reach, and this asks only once.
     huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(name, file), timeout=10)

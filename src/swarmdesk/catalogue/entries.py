@@ -32,7 +32,10 @@ def fit(reply: dict[str, Any], groups: Sequence[Sequence[Entry]], limit: int = R
         return to_json(reply)
     reply.setdefault("notes", []).append(_SHORTENED)
     excess = _size(reply) - limit
-    ranked = sorted(((rank, e) for g in groups for rank, e in enumerate(g)), key=lambda e: -e[0])
+    ranked: list[tuple[int, Entry]] = []
+    for group in groups:
+        ranked += enumerate(group)
+    ranked.sort(key=lambda each: -each[0])
     firsts = [entry for rank, entry in ranked if rank == 0]
     others = [entry for rank, entry in ranked if rank > 0]
     plan = [(others, 0), (others, 1), (others, 2), (others, 3), (firsts, 0), (firsts, 1)]

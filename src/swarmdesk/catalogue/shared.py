@@ -22,14 +22,15 @@ async def execute_tool(
     tool_name: str, arguments: dict[str, Any], *, return_fields: list[str] | None = None
 ) -> ToolResult:
     """Call another tool, under the same policy and journal as the model's own calls."""
+    call = current_call()
     forwarded = {"tool_name": tool_name, "arguments": arguments, "return_fields": return_fields}
-    return await current_call().host.call_tool("ExecuteTool", forwarded)
+    return await call.host.call_tool("ExecuteTool", forwarded)
 
 
 def manage_connections(toolkits: Sequence[str], *, reinitiate_all: bool = False) -> ToolResult:
     """The state of the apps that the agent may reach, with a sign-in link where one is needed."""
-    rights = active_catalogue.get().rights
     call = current_call()
+    rights = active_catalogue.get().rights
     for name in toolkits:
         with contextlib.suppress(UsageError):  # A name that is no app's is reported below.
             if not rights.reaches(app_slug(name)):

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 
 from swarmdesk.apps.aliases import names_of
 from swarmdesk.apps.composio import wire
-from swarmdesk.apps.composio.gateway import Gateway, current_gateway
+from swarmdesk.apps.composio.gateway import Gateway, gateway_of
 from swarmdesk.call import Call
 from swarmdesk.catalogue.catalogue import Catalogue
 from swarmdesk.core.concurrency import in_thread
@@ -50,7 +50,7 @@ async def correct(call: Call, catalogue: Catalogue, policy: Policy) -> None:
     texts = [text for text in call.deny_rules if text not in checked.rules]
     if not any("_" in text for text in texts):
         return
-    gateway = current_gateway if call.settings.get("COMPOSIO_API_KEY") else None
+    gateway = (lambda: gateway_of(call)) if call.settings.get("COMPOSIO_API_KEY") else None
     async with checked.turn:
         texts = [text for text in texts if text not in checked.rules]
         for text, slip in await in_thread(lambda: list(judged(texts, catalogue, gateway))):

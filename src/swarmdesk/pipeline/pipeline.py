@@ -151,7 +151,7 @@ class Pipeline:
             self._announce(request, one_line(name, 200), arguments)
         seconds = self.settings.number("SWARMDESK_TOOL_TIMEOUT")
         tool: ToolSpec = request.tool or await execution.within(
-            seconds, lambda: request.caller.catalogue.resolve(name), call, self.activities
+            seconds, lambda: request.caller.catalogue.resolve(call, name), call, self.activities
         )
         record = self.journal.calls[request.call_id]
         effect = record.effect or self.policy.effect_of(tool.name, tool.effect) or "send"

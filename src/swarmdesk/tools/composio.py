@@ -4,16 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from swarmdesk.apps.composio import actions
-from swarmdesk.apps.composio.gateway import current_gateway
+from swarmdesk.apps.composio.gateway import gateway_of
+from swarmdesk.call import Call
 from swarmdesk.core.concurrency import call_either, in_thread
 from swarmdesk.core.errors import ToolError
 from swarmdesk.tools import schemas
 from swarmdesk.tools.spec import Arguments, ToolSpec
 
 
-async def find_action(name: str) -> ToolSpec | None:
+async def find_action(call: Call, name: str) -> ToolSpec | None:
     """The tool for a slug, if Composio has such an action."""
-    action = await in_thread(lambda: current_gateway().tool(name.strip().upper()))
+    action = await in_thread(lambda: gateway_of(call).tool(name.strip().upper()))
     return None if action is None else action_spec(action)
 
 

@@ -15,7 +15,7 @@ from agents.tool_context import ToolContext
 from agents.tool_guardrails import ToolInputGuardrailData, ToolOutputGuardrailData
 from pydantic import ValidationError
 
-from swarmdesk.call import current_call
+from swarmdesk.call import Call, current_call
 from swarmdesk.core import failures
 from swarmdesk.core.concurrency import call_either
 from swarmdesk.core.effects import Intent
@@ -81,7 +81,7 @@ def from_function_tool(
     spec = adapted or _bare_spec(tool, place)
 
     async def describe(arguments: Arguments) -> Intent:
-        context = _context_for(tool, arguments)
+        context = _context_for(current_call(), tool, arguments)
         if not await _decide(tool.is_enabled, context, context.agent):
             raise ToolError(f"{tool.name} is switched off at present, by its is_enabled.")
         data = ToolInputGuardrailData(context, context.agent)  # type: ignore[arg-type]
@@ -93,7 +93,7 @@ def from_function_tool(
         return intent
 
     async def invoke(arguments: Arguments) -> Any:
-        context = _context_for(tool, arguments)
+        context = _context_for(current_call(), tool, arguments)
         try:
             value = await spec.invoke(arguments)
         except Exception as error:
@@ -122,7 +122,8 @@ def _bare_spec(tool: FunctionTool, place: dict[str, Any]) -> ToolSpec:
     schema = tool.params_json_schema
 
     async def invoke(arguments: Arguments) -> Any:
-        value = await tool.on_invoke_tool(_context_for(tool, arguments), json.dumps(arguments))
+        context = _context_for(current_call(), tool, arguments)
+        value = await tool.on_invoke_tool(context, json.dumps(arguments))
         swallowed = isinstance(value, str) and value.startswith(_SWALLOWED)
         return ToolResult(value, is_error=True) if swallowed else value
 
@@ -140,7 +141,8 @@ def _bare_spec(tool: FunctionTool, place: dict[str, Any]) -> ToolSpec:
         server, listed = served
 
         async def call_server(arguments: Arguments) -> ToolResult:
-            return content.result_of(await server.call_tool(listed.name, arguments))
+            call = current_call()
+            return content.result_of(call, await server.call_tool(listed.name, arguments))
 
         return replace(
             spec, invoke=call_server, origin="app", category=server.name, null_may_clear=True
@@ -165,9 +167,10 @@ def _calling_directly(
         return arguments
 
     async def invoke(arguments: Arguments) -> Any:
+        call = current_call()
         positional, named = signature.to_call_args(parse(arguments))
-        first = [_context_for(tool, arguments)] if signature.takes_context else []
-        return await call_tool_code(function, *first, *positional, **named)
+        first = [_context_for(call, tool, arguments)] if signature.takes_context else []
+        return await call_tool_code(call, function, *first, *positional, **named)
 
     declared = declaration_of(function)
     return replace(
@@ -180,9 +183,9 @@ def _calling_directly(
     )
 
 
-def _context_for(tool: FunctionTool, arguments: Arguments) -> ToolContext[Any]:
+def _context_for(call: Call, tool: FunctionTool, arguments: Arguments) -> ToolContext[Any]:
     """Through ExecuteTool the framework's context names the outer call."""
-    context = current_call().framework_context
+    context = call.framework_context
     return with_shortcuts(context, tool_name=tool.name, tool_arguments=json.dumps(arguments))
 
 

@@ -21,7 +21,8 @@ def decoded(value: Any, schema: object) -> Any:
     if isinstance(value, str) and (kind := _OPENERS.get(value.lstrip()[:1])):
         if option_for(kind) and not option_for("string"):
             with contextlib.suppress(ValueError, RecursionError):
-                json.dumps(read := json.loads(value), allow_nan=False)
+                read = json.loads(value)
+                json.dumps(read, allow_nan=False)
                 value = read
     if isinstance(value, list):
         items = option_for("array").get("items")

@@ -25,6 +25,7 @@ import inspect
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +83,7 @@ class Scanner:
             category = (*here.relative_to(folder).parts, "general")[0]
             self._read_apis(here, files)
             # A server's own program may lie beside its mcp.json, and would serve when imported.
-            programs = {path for server in self.found.servers for path in server.files}
+            programs = set(chain.from_iterable(server.files for server in self.found.servers))
             code = [here / n for n in files if n.endswith(".py") and here / n not in programs]
             if code:
                 with importer.siblings_importable(here):

@@ -24,7 +24,7 @@ _IN_A_LIST = {"anyOf", "oneOf", "allOf", "prefixItems"}
 _SINGLE = {"items", "additionalProperties", "not", "if", "then", "else", "contains"}
 _SINGLE |= {"propertyNames", "unevaluatedProperties", "unevaluatedItems"}
 _NUMBERS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
-_NUMBERS |= {f"{end}{what}" for end in ("min", "max") for what in ("Length", "Items", "Properties")}
+_NUMBERS |= {"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"}
 _KINDS: dict[str, tuple[type, str]] = {
     **dict.fromkeys(_BY_NAME, (Mapping, "an object")),
     **dict.fromkeys([*_IN_A_LIST, "enum", "required"], (list, "a list")),
@@ -128,16 +128,17 @@ def merge_all_of(node: Schema) -> Schema:
 
 def _modern(node: Mapping[str, Any]) -> Schema:
     """The spellings of older drafts, of OpenAPI 3.0 and of Python, in today's."""
-    new = {
-        key: list(value) if isinstance(value, tuple) else value
-        for key, value in node.items()
-        if key not in ("$schema", "$id", "nullable")
-        and (value is not None or key in ("default", "const"))
-    }
+    new = {}
+    for key, value in node.items():
+        is_given = value is not None or key in ("default", "const")
+        if is_given and key not in ("$schema", "$id", "nullable"):
+            new[key] = list(value) if isinstance(value, tuple) else value
     if "type" in new:
         given = new["type"] if isinstance(new["type"], list) else [new["type"]]
-        names = [_TYPE_ALIASES.get(name, name) for name in (str(each).lower() for each in given)]
-        names = list(dict.fromkeys([*names, *(["null"] if node.get("nullable") is True else [])]))
+        names = [str(each).lower() for each in given]
+        if node.get("nullable") is True:
+            names.append("null")
+        names = list(dict.fromkeys(_TYPE_ALIASES.get(name, name) for name in names))
         new["type"] = names[0] if len(names) == 1 else names
         if "any" in names:
             del new["type"]
@@ -148,7 +149,8 @@ def _modern(node: Mapping[str, Any]) -> Schema:
             new[exclusive] = new.pop(bound)
     if isinstance(new.get("required"), bool):
         del new["required"]
-    if isinstance(properties := new.get("properties"), Mapping):
+    properties = new.get("properties")
+    if isinstance(properties, Mapping):
         flagged = [
             n for n, p in properties.items() if isinstance(p, dict) and p.get("required") is True
         ]

@@ -54,7 +54,9 @@ def check(schema: Mapping[str, Any], arguments: Arguments) -> Arguments:
 
     # An empty registry keeps a `$ref` from being fetched over the network.
     validator = jsonschema.Draft202012Validator(normalise(schema), registry=Registry())
-    faults = [text for fault in validator.iter_errors(arguments) for text in _explain(fault)]
+    faults: list[str] = []
+    for fault in validator.iter_errors(arguments):
+        faults += _explain(fault)
     if faults:
         raise invalid_arguments(list(dict.fromkeys(faults)))
     return arguments
@@ -120,7 +122,8 @@ def _explain(fault: "SchemaFault") -> Iterator[str]:
         # Of a choice, the options of the right type say most about what is wrong.
         wrong_type = [e for e in fault.context if e.validator == "type" and not e.relative_path]
         if nearer := [each for each in fault.context if each not in wrong_type]:
-            yield from (text for each in nearer[:3] for text in _explain(each))
+            for each in nearer[:3]:
+                yield from _explain(each)
         else:
             kinds = " or ".join(repr(each.validator_value) for each in wrong_type)
             yield f"{'.'.join(path) or 'arguments'}: {repr(given)[:80]} is not of type {kinds}"

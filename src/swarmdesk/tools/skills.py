@@ -89,12 +89,15 @@ def _description(skills: Mapping[str, Skill]) -> str:
 
 def _read(skill: Skill, file: str) -> str:
     folder = skill.folder.resolve()
-    files = {
-        name: path
-        for path in sorted(folder.rglob("*"))
-        if path.is_file() and not path.is_symlink()
-        if "/." not in f"/{(name := path.relative_to(folder).as_posix())}"
-    }
+    files = {}
+    for found in sorted(folder.rglob("*")):
+        name = found.relative_to(folder).as_posix()
+        is_hidden = "/." in f"/{name}"
+        if found.is_file() and not found.is_symlink() and not is_hidden:
+            files[name] = found.relative_to(folder).as_posix()
+        is_hidden = "/." in f"/{name}"
+        if path.is_file() and not path.is_symlink() and not is_hidden:
+            files[name] = path
     others = ", ".join([name for name in files if name != "SKILL.md"][:_MOST_FILES])
     if not file:
         place = f"They lie in {folder}, where RunShell and RunPython can read and run them."

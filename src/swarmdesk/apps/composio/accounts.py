@@ -18,7 +18,7 @@ from swarmdesk.core.settings import Settings
 from swarmdesk.core.text import did_you_mean, one_line
 
 SIGNING_IN = ("INITIALIZING", "INITIATED")
-ADDRESSED = {app for apps in PROVIDERS.values() for app in apps}
+ADDRESSED = {*PROVIDERS["mail"], *PROVIDERS["calendar"]}
 """The apps whose accounts are known by a mail address."""
 _LINK_SECONDS = 8 * 60  # Composio's links last ten minutes, and the user needs some of them.
 _POLL_SECONDS = 1.0

@@ -6,23 +6,22 @@ from typing import Any
 from swarmdesk.apps import accounts
 from swarmdesk.apps.aliases import is_message
 from swarmdesk.apps.composio.client import App, open_app
-from swarmdesk.apps.composio.gateway import current_gateway
+from swarmdesk.apps.composio.gateway import gateway_of
 from swarmdesk.call import Call, current_call
 from swarmdesk.core.effects import Effect, Intent, Origin
 
 # These run other tools or code on Composio's side, where our policy cannot see them.
 META_TOOLS = frozenset(
-    f"COMPOSIO_{name}"
-    for name in (
-        "MULTI_EXECUTE_TOOL",
-        "EXECUTE_TOOL",
-        "REMOTE_WORKBENCH",
-        "REMOTE_BASH_TOOL",
-        "MANAGE_CONNECTIONS",
-        "WAIT_FOR_CONNECTIONS",
-        "GET_TOOL_SCHEMAS",
-        "SEARCH_TOOLS",
-    )
+    {
+        "COMPOSIO_MULTI_EXECUTE_TOOL",
+        "COMPOSIO_EXECUTE_TOOL",
+        "COMPOSIO_REMOTE_WORKBENCH",
+        "COMPOSIO_REMOTE_BASH_TOOL",
+        "COMPOSIO_MANAGE_CONNECTIONS",
+        "COMPOSIO_WAIT_FOR_CONNECTIONS",
+        "COMPOSIO_GET_TOOL_SCHEMAS",
+        "COMPOSIO_SEARCH_TOOLS",
+    }
 )
 ACCOUNT = "_account"
 """Chooses among the user's accounts. Every action takes it here, and Composio never sees it."""
@@ -55,10 +54,11 @@ def describe(action: Mapping[str, Any], arguments: Mapping[str, Any]) -> Intent:
     """The intent of a call, with its account and recipients if it changes anything."""
     from swarmdesk.apps.composio import raw  # It brings mail and calendars with it.
 
+    call = current_call()
     if effect_of(action) == "read":
         return Intent(app=toolkit_of(action))
-    app = _app(current_call(), action, arguments)
-    return raw.describe(app, action["slug"], _own(app, arguments))
+    app = _app(call, action, arguments)
+    return raw.describe(call, app, action["slug"], _own(call, app, arguments))
 
 
 def execute(action: Mapping[str, Any], arguments: Mapping[str, Any]) -> Any:
@@ -68,14 +68,14 @@ def execute(action: Mapping[str, Any], arguments: Mapping[str, Any]) -> Any:
     call = current_call()
     app = _app(call, action, arguments)
     if effect_of(action) == "read":
-        return app.execute(action["slug"], _own(app, arguments), read=True)
-    return raw.run(call, app, action["slug"], _own(app, arguments))
+        return app.execute(action["slug"], _own(call, app, arguments), read=True)
+    return raw.run(call, app, action["slug"], _own(call, app, arguments))
 
 
 def _app(call: Call, action: Mapping[str, Any], arguments: Mapping[str, Any]) -> App:
     toolkit = toolkit_of(action)
     if action.get("no_auth") or toolkit == "composio_search":
-        return App(current_gateway(), toolkit, None)
+        return App(gateway_of(call), toolkit, None)
     account = str(arguments[ACCOUNT]) if arguments.get(ACCOUNT) else None
     for kind, apps in accounts.PROVIDERS.items():
         tagged = [each for each in _ids_in(arguments) if accounts.split_id(each)[1]]
@@ -85,13 +85,14 @@ def _app(call: Call, action: Mapping[str, Any], arguments: Mapping[str, Any]) ->
 
 
 def _ids_in(arguments: Mapping[str, Any]) -> list[str]:
-    given = [arguments[name] for name in _IDS if name in arguments]
-    return [
-        str(each) for value in given for each in (value if isinstance(value, list) else [value])
-    ]
+    ids: list[str] = []
+    for name in _IDS:
+        value = arguments.get(name, [])
+        ids += map(str, value if isinstance(value, list) else [value])
+    return ids
 
 
-def _own(app: App, arguments: Mapping[str, Any]) -> dict[str, Any]:
+def _own(call: Call, app: App, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments for Composio, with the ids that our tools gave as the app knows them."""
     own = {name: value for name, value in arguments.items() if name != ACCOUNT}
     if not any(app.app in apps for apps in accounts.PROVIDERS.values()):
@@ -105,6 +106,6 @@ def _own(app: App, arguments: Mapping[str, Any]) -> dict[str, Any]:
             return value
         plain = accounts.own_id(value)
         is_mail = app.app in accounts.PROVIDERS["mail"]
-        return mailbox_of(current_call(), app).raw_id(plain) if is_mail else plain
+        return mailbox_of(call, app).raw_id(plain) if is_mail else plain
 
     return own | {name: translated(own[name]) for name in _IDS if name in own}

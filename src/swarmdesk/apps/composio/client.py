@@ -1,14 +1,14 @@
 """One account of one app, as our tools use it."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from swarmdesk.apps.accounts import Account, NotConnectedError, Scope
+from swarmdesk.apps.accounts import Account, NotConnectedError, Scope, approved_account
 from swarmdesk.apps.composio import accounts
 from swarmdesk.apps.composio.gateway import ConnectedAccount, Gateway, gateway_of
-from swarmdesk.call import active_call, current_call
+from swarmdesk.call import Call, active_call
 from swarmdesk.core.concurrency import LONGEST_WAIT
 from swarmdesk.core.errors import OutcomeUnknownError, SwarmdeskError, ToolError
 
@@ -68,10 +68,10 @@ class App(Account):
     def label(self) -> str:
         return accounts.label(self.gateway, self.account) if self.account else self.app
 
-    def for_rules(self) -> tuple[str, tuple[str, ...]]:
+    def for_rules(self, call: Call) -> tuple[str, tuple[str, ...]]:
         assert self.account is not None
-        owner = accounts.identity(self.gateway, self.account, look_up=self._owner_matters())
-        denied = (rule for rule in current_call().deny_rules if _ACCOUNT_BY_ADDRESS.search(rule))
+        owner = accounts.identity(self.gateway, self.account, look_up=self._owner_matters(call))
+        denied = (rule for rule in call.deny_rules if _ACCOUNT_BY_ADDRESS.search(rule))
         if not owner and self.app in accounts.ADDRESSED and (rule := next(denied, None)):
             raise ToolError(
                 f"{self.app} would not say whose account this is, which the user's rule {rule} "
@@ -143,9 +143,8 @@ class App(Account):
             raise ToolError(f"{self.app}'s answer to {slug} could not be read. Try again later.")
         return unwrapped(data)
 
-    def _owner_matters(self) -> bool:
+    def _owner_matters(self, call: Call) -> bool:
         """Whose account it is costs a request, which serves only an approval or a rule."""
-        call = current_call()
         if any("account" in rule for rule in call.deny_rules):
             return True
         if call.typed_by_user:
@@ -163,16 +162,17 @@ def open_app(
     offer_sign_in: bool = True,
 ) -> App:
     """The app under the account that was approved, else the one named, else the default."""
-    gateway, call = gateway_of(scope), active_call.get(None)
-    if call and call.intent.app == name:
-        account = call.intent.pinned.get("account", account)
+    gateway = gateway_of(scope)
+    if approved := approved_account(scope, [name]):
+        _, account = approved
     chosen = accounts.choose(gateway, name, account, argument)
     if chosen and chosen.active:
         return App(gateway, name, chosen)
-    if call is None or not offer_sign_in:
+    if not offer_sign_in:
         raise NotConnectedError(_signed_out(name))
     alias = chosen.alias if chosen else None
-    if call.attended:
+    call = _call_to_offer_sign_in()
+    if call and call.attended:
         sign_in = accounts.start_sign_in(gateway, name, alias)
         if sign_in.url:
             call.progress(f"Sign in to {name}, and the task will go on: {sign_in.url}")
@@ -198,9 +198,11 @@ def unwrapped(data: Any) -> Json:
 
 def next_token(page: Json) -> str | None:
     """The cursor of the next page, wherever this app puts it."""
-    names = ("nextPageToken", "next_page_token", "next_cursor")
-    places = (page, page.get("response_metadata") or {})
-    return next((str(place[name]) for place in places for name in names if place.get(name)), None)
+    for place in (page, page.get("response_metadata") or {}):
+        for name in ("nextPageToken", "next_page_token", "next_cursor"):
+            if place.get(name):
+                return str(place[name])
+    return None
 
 
 def records(page: Json, *names: str) -> list[Json]:
@@ -209,6 +211,12 @@ def records(page: Json, *names: str) -> list[Json]:
     if not isinstance(found, list) or not all(isinstance(each, dict) for each in found):
         raise ToolError(f"The app's list of {names[0]} could not be read. Try again later.")
     return found
+
+
+def all_records(pages: Iterable[Json], *names: str) -> Iterator[Json]:
+    """The `records` of each page in turn."""
+    for page in pages:
+        yield from records(page, *names)
 
 
 def _refusal_in(data: Any) -> object:
@@ -230,8 +238,13 @@ def _signed_out(app: str) -> str:
     return f"{app} is not connected, or its sign-in has expired. Run `swarmdesk connect {app}`."
 
 
+def _call_to_offer_sign_in() -> Call | None:
+    """A mailbox or calendar serves all the calls of a run, and its sign-in may run out in any."""
+    return active_call.get(None)
+
+
 def _how_to_connect(gateway: Gateway, app: str, alias: str | None = None) -> str:
-    if active_call.get(None) is None:
+    if _call_to_offer_sign_in() is None:
         return _signed_out(app)
     state = f"{app} is not connected, or its sign-in has expired."
     try:

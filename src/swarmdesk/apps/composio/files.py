@@ -34,7 +34,8 @@ def download(app: App, reply: Json) -> bytes:
     """The file that an action answered with."""
     import httpx
 
-    if isinstance(inline := reply.get("data"), str):
+    inline = reply.get("data")
+    if isinstance(inline, str):
         return base64.urlsafe_b64decode(inline + "==")
     file, data = reply.get("file"), bytearray()
     url = _storage_url(app, file.get("s3url") if isinstance(file, dict) else None)

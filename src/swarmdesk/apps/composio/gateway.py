@@ -11,7 +11,7 @@ from time import monotonic, sleep
 from typing import Any, Self
 
 from swarmdesk.apps.accounts import NotConnectedError, Scope
-from swarmdesk.call import active_call, current_call
+from swarmdesk.call import active_call
 from swarmdesk.core.concurrency import LONGEST_WAIT, pause_before_rereading
 from swarmdesk.core.errors import OutcomeUnknownError, ToolError, TransientError, UsageError
 from swarmdesk.core.network import parse_retry_after
@@ -97,18 +97,7 @@ class Gateway:
 
     def _fetch_accounts(self) -> list[ConnectedAccount]:
         items = self._pages(self._client.connected_accounts.list, user_ids=[self.user])
-        return [
-            ConnectedAccount(
-                id=item["id"],
-                toolkit=item["toolkit"]["slug"].lower(),
-                status="INACTIVE" if item.get("is_disabled") else item["status"],
-                alias=item.get("alias"),
-                created=item.get("created_at") or "",
-                abandoned=item["status"] == "EXPIRED"
-                and "initiation did not complete" in str(item.get("status_reason")),
-            )
-            for item in items
-        ]
+        return [_account_in(item) for item in items]
 
     def remove(self, account_id: str) -> None:
         _send(lambda: self._client.connected_accounts.delete(account_id))
@@ -271,14 +260,24 @@ class Gateway:
             attempt += 1
 
 
-def current_gateway() -> Gateway:
-    """The run's gateway. The first use imports the SDK, so call it off the event loop."""
-    return gateway_of(current_call())
-
-
 def gateway_of(scope: Scope) -> Gateway:
-    """The one gateway of a run, or of the worker's task."""
+    """The one gateway of a run, or of the worker's task.
+
+    The first use imports the SDK, so call it off the event loop.
+    """
     return scope.resources.get("composio", lambda: Gateway(scope.settings))
+
+
+def _account_in(item: Mapping[str, Any]) -> ConnectedAccount:
+    was_never_used = "initiation did not complete" in str(item.get("status_reason"))
+    return ConnectedAccount(
+        id=item["id"],
+        toolkit=item["toolkit"]["slug"].lower(),
+        status="INACTIVE" if item.get("is_disabled") else item["status"],
+        alias=item.get("alias"),
+        created=item.get("created_at") or "",
+        abandoned=item["status"] == "EXPIRED" and was_never_used,
+    )
 
 
 def _client(settings: Settings, key: str) -> Any:
@@ -301,7 +300,7 @@ def _send(request: Callable[[], Any]) -> dict[str, Any]:
     import httpx
     from composio_client import APIConnectionError, APIStatusError
 
-    call = active_call.get(None)
+    call = active_call.get(None)  # One gateway serves all the calls of a run, some at once.
     if call is not None and call.stopped.is_set():
         raise ToolError("The call was stopped before this request was sent.")
     try:

@@ -21,7 +21,7 @@ from swarmdesk.apps.scheduling.calendar import Calendar, calendar_of
 from swarmdesk.apps.scheduling.records import PRIMARY, Event
 from swarmdesk.apps.slack import posts
 from swarmdesk.apps.slack.directory import Directory
-from swarmdesk.call import Call, current_call
+from swarmdesk.call import Call
 from swarmdesk.core.addresses import addresses, recipients_in
 from swarmdesk.core.effects import Intent, Preview
 from swarmdesk.core.errors import ToolError
@@ -38,9 +38,9 @@ _EVENT_CHANGES = {
 }
 
 
-def describe(app: App, slug: str, arguments: Json) -> Intent:
+def describe(call: Call, app: App, slug: str, arguments: Json) -> Intent:
     """A raw action that is no read."""
-    call, names = current_call(), names_of(slug)
+    names = names_of(slug)
     if "SendDraft" in names:
         draft_id = _first_text(arguments, "draft_id", "message_id")
         return outgoing.describe_draft(call, mailbox_of(call, app), draft_id)
@@ -51,15 +51,15 @@ def describe(app: App, slug: str, arguments: Json) -> Intent:
     if "SendEmail" in names:
         return _mail(call, mailbox_of(call, app), slug, arguments, preview)
     if "SendSlackMessage" in names:
-        return _post(current_call(), app, arguments, preview)
+        return _post(call, app, arguments, preview)
     if "CreateCalendarEvent" in names and (event := calendar_of(call, app).booked_by(arguments)):
-        return app.intent(preview, content=booking.content(event), plan=event)
+        return app.intent(call, preview, content=booking.content(event), plan=event)
     if names & _EVENT_CHANGES and "event_id" in arguments:
-        return _event_change(calendar_of(call, app), arguments, preview)
+        return _event_change(call, calendar_of(call, app), arguments, preview)
     added = to_json([arguments.get(name) for name in ("add_label_ids", "addLabelIds")]).upper()
     if "OrganizeEmails" in names and any(f'"{label}"' in added for label in PURGED):
-        return app.intent(preview, ask="Gmail deletes mail with that label after 30 days.")
-    return app.intent(preview)
+        return app.intent(call, preview, ask="Gmail deletes mail with that label after 30 days.")
+    return app.intent(call, preview)
 
 
 def run(call: Call, app: App, slug: str, arguments: Json) -> Any:
@@ -73,15 +73,18 @@ def run(call: Call, app: App, slug: str, arguments: Json) -> Any:
     def action() -> Any:
         return app.execute(slug, arguments, read=False)
 
-    if isinstance(plan := call.intent.plan, outgoing.Plan):
-        return delivery.watched(plan.mailbox, plan.outgoing, action)
+    plan = call.intent.plan
+    if isinstance(plan, outgoing.Plan):
+        return delivery.watched(call, plan.mailbox, plan.outgoing, action)
     if slug == "SLACK_SEND_MESSAGE" and isinstance(arguments.get("channel"), str):
-        return posts.post_once(app, action, arguments)
+        return posts.post_once(call, app, action, arguments)
     if isinstance(plan, Event):
         calendar = calendar_of(call, app)
-        reply = booking.create_once(calendar, plan, action)
+        reply = booking.create_once(call, calendar, plan, action)
         invited = bool(recipients_in(arguments))
-        booking.record_created(calendar, calendar.created_by(reply, plan), plan, invited=invited)
+        booking.record_created(
+            call, calendar, calendar.created_by(reply, plan), plan, invited=invited
+        )
         return reply
     return action()
 
@@ -89,31 +92,34 @@ def run(call: Call, app: App, slug: str, arguments: Json) -> Any:
 def _mail(call: Call, mailbox: Mailbox, slug: str, arguments: Json, preview: Preview) -> Intent:
     body = _first_text(arguments, *_BODIES, "additional_text", "comment")
     topic = _first_text(arguments, "thread_id", "message_id", "subject")
-    recipients, fields, doubt = recipients_in(arguments), dict(preview.fields), None
+    recipients = recipients_in(arguments)
+    fields = dict(preview.fields)
+    doubt = None
     if "REPLY" in slug:
         if last := mailbox.answered_by(arguments):
             fields["In the thread"], topic = last.subject, last.thread or topic
         if recipients.keys().isdisjoint(("recipient_email", "to")):
             # With nobody named, the answer may go to whoever the thread says.
             implied = compose.reply_addresses(last) if last else []
-            implied += (
-                [*last.addresses("to"), *last.addresses("cc")] if last and "ALL" in slug else []
-            )
+            if last and "ALL" in slug:
+                implied += [*last.addresses("to"), *last.addresses("cc")]
             recipients["recipient_email"] = [(each,) for each in implied]
             fields["To"] = ", ".join(implied) or "not known"
-            doubt = (
-                None if implied else "The thread could not be read, so its people are not known."
-            )
+            if not implied:
+                doubt = "The thread could not be read, so its people are not known."
     elif "FORWARD" in slug:
         with contextlib.suppress(ToolError):
             fields |= outgoing.forwarded_fields(mailbox.fetch(topic))
     elif not recipients and plain_slug(slug).startswith("OUTLOOK_"):
         doubt = "It can make mail go out, and nobody can tell to whom."
     text = to_text(body) if arguments.get("is_html") else body
-    everyone = [person[0] for people in recipients.values() for person in people]
+    everyone = []
+    for people in recipients.values():
+        everyone += [spellings[0] for spellings in people]
     warnings = times.date_warnings(f"{topic}\n{body}", call.settings.timezone)
     sent = Outgoing(to=everyone, subject=_first_text(arguments, "subject"), text=text)
     return mailbox.account.intent(
+        call,
         replace(preview, kind="mail", fields=fields, warnings=warnings),
         recipients=recipients,
         content=compose.content(call.settings, topic, text),
@@ -123,8 +129,10 @@ def _mail(call: Call, mailbox: Mailbox, slug: str, arguments: Json, preview: Pre
 
 
 def _post(call: Call, app: App, arguments: Json, preview: Preview) -> Intent:
-    directory, recipients, doubt = Directory(app), recipients_in(arguments), None
+    directory = Directory(app, call.notes)
+    recipients = recipients_in(arguments)
     fields = dict(preview.fields)
+    doubt = None
     for name in recipients.keys() & {"channel", "channel_id", "channels"}:
         places = []
         for given in (each.strip().lstrip("#") for each in str(arguments.get(name)).split(",")):
@@ -139,6 +147,7 @@ def _post(call: Call, app: App, arguments: Json, preview: Preview) -> Intent:
     whole = to_json(arguments)
     crowd = posts.CALLS_EVERYONE.search(whole) or '"type": "broadcast"' in whole
     return app.intent(
+        call,
         replace(preview, kind="message", fields=fields, warnings=warnings),
         recipients=recipients,
         content=posts.content(text or whole, arguments.get("thread_ts")),
@@ -147,23 +156,21 @@ def _post(call: Call, app: App, arguments: Json, preview: Preview) -> Intent:
     )
 
 
-def _event_change(calendar: Calendar, arguments: Json, preview: Preview) -> Intent:
-    name, zone, event = (
-        arguments.get("calendar_id") or PRIMARY,
-        calendar.scope.settings.timezone,
-        None,
-    )
+def _event_change(call: Call, calendar: Calendar, arguments: Json, preview: Preview) -> Intent:
+    name = arguments.get("calendar_id") or PRIMARY
+    event = None
     with contextlib.suppress(ToolError):
-        event = calendar.find(name, str(arguments.get("event_id")), zone)
+        event = calendar.find(name, str(arguments.get("event_id")), call.settings.timezone)
     if event is None:
         warning = "The event could not be read, so its guests are not known."
-        return calendar.account.intent(replace(preview, warnings=[warning]))
+        return calendar.account.intent(call, replace(preview, warnings=[warning]))
     everyone = dict.fromkeys(
         [*addresses(arguments.get("attendees")), *map(str.lower, event.addresses)]
     )
     fields = {**preview.fields, "Event": f"{event.title}, {event.when}"}
     fields |= {"Guests": ", ".join(everyone)} if everyone else {}
     return calendar.account.intent(
+        call,
         replace(preview, kind="event", fields=fields),
         recipients={**recipients_in(arguments), "attendees": [(each,) for each in everyone]},
     )

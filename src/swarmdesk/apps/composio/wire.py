@@ -75,7 +75,10 @@ def toolkits() -> dict[str, Toolkit]:
 
 def all_actions() -> dict[str, Action]:
     """The actions of all of them, by slug."""
-    return {slug: each for kit in toolkits().values() for slug, each in kit.actions.items()}
+    actions: dict[str, Action] = {}
+    for kit in toolkits().values():
+        actions.update(kit.actions)
+    return actions
 
 
 def drift(ours: Action, theirs: Mapping[str, Any]) -> Iterator[str]:

@@ -58,7 +58,8 @@ def prepare(
     """Work out the servers of an `imap` or `caldav` account. One that is connected keeps its own."""
     if settings.practice:
         raise UsageError("The practice office takes no real account. Leave out --practice.")
-    if not _ADDRESS.fullmatch(address := address.strip()):
+    address = address.strip()
+    if not _ADDRESS.fullmatch(address):
         raise FieldError(
             "address", f"{one_line(address, 60)!r} is not an address such as you@example.com."
         )

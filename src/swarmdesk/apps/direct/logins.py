@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
 from swarmdesk.apps.accounts import Account, NotConnectedError
+from swarmdesk.call import Call
 from swarmdesk.core import passwords
 from swarmdesk.core.config_files import read_text, write_private
 from swarmdesk.core.errors import UsageError
@@ -48,8 +49,12 @@ class Login(Account):
     def tag(self) -> str:
         return self.id[-4:]
 
-    def for_rules(self) -> tuple[str, tuple[str, ...]]:
-        return self.label, (self.name, self.address, self.id)
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.name, self.address, self.id
+
+    def for_rules(self, call: Call) -> tuple[str, tuple[str, ...]]:
+        return self.label, self.names
 
     def password(self, settings: Settings) -> str:
         if password := passwords.load(settings.home, self.id, fresh=True):
@@ -99,5 +104,6 @@ def _changing(settings: Settings) -> Iterator[list[Login]]:
     path = settings.home / FILE
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     with FileLock(path.with_suffix(".lock")):
-        yield (logins := stored(settings))
+        logins = stored(settings)
+        yield logins
         write_private(path, json.dumps([asdict(each) for each in logins], indent=1))

@@ -50,7 +50,8 @@ def inspect(settings: Settings, names: Sequence[str]) -> list[LocalFile]:
         path, data = paths.resolve(settings, name), b""
         if not paths.is_forbidden(settings, path):  # Else not read: the policy refuses the call.
             data = _read(path, name, room + 1)
-        if (room := room - len(data)) < 0:
+        room -= len(data)
+        if room < 0:
             raise ToolError(
                 f"With {name} the attachments pass the limit of {MOST_BYTES_OUT // 10**6} MB. "
                 "Send a link instead."
@@ -78,19 +79,20 @@ def saving_attachments(
         )
     listed = ", ".join(paths.display(call.settings, target) for target in targets)
     preview = Preview(title="Save attachments", fields={"Files": listed})
-    return mailbox.account.intent(preview, writes=targets, plan=saving)
+    return mailbox.account.intent(call, preview, writes=targets, plan=saving)
 
 
 def save_attachments(message_id: str, names: Sequence[str]) -> str:
     """Save the files that `saving_attachments` chose, each under a name that is free."""
     call = current_call()
-    settings, saving, lines = call.settings, approved_plan(_Saving), []
+    saving = approved_plan(call, _Saving)
+    lines = []
     for attachment in saving.attachments:
         data = saving.mailbox.download(saving.mail, attachment)
         path = overwrite.save_new_download(
             call, saving.folder / paths.safe_name(attachment.name), data
         )
-        lines.append(f"Saved {paths.display(settings, path)} ({len(data):,} bytes).")
+        lines.append(f"Saved {paths.display(call.settings, path)} ({len(data):,} bytes).")
     return "\n".join(lines)
 
 

@@ -55,7 +55,9 @@ def compose(
     """`earlier` is the draft that the letter revises. What the letter leaves out stays as it is."""
     settings, base = mailbox.scope.settings, earlier or Outgoing()
     lines = {name: checked_addresses(getattr(letter, name)) for name in LINES}
-    subject, answers, warnings = squeezed(letter.subject) or base.subject, base.answers, []
+    subject = squeezed(letter.subject) or base.subject
+    answers = base.answers
+    warnings = []
     if letter.reply_to_message_id:
         original = mailbox.fetch(own_id(letter.reply_to_message_id))
         if not original.thread:
@@ -75,6 +77,8 @@ def compose(
     shown, text, page = _bodies(settings, letter)
     if earlier and not letter.body.strip():
         shown, text, page = earlier.text, earlier.text, earlier.html
+    replaced = {file.name for file in files}
+    kept = [file for file in base.files if file.name not in replaced]
     outgoing = Outgoing(
         to=lines["to"],
         cc=lines["cc"],
@@ -82,7 +86,7 @@ def compose(
         subject=subject,
         text=text,
         html=page,
-        files=[*(kept for kept in base.files if kept.name not in {f.name for f in files}), *files],
+        files=[*kept, *files],
         answers=answers,
     )
     warnings += times.date_warnings(f"{subject}\n{letter.body}", settings.timezone)
@@ -153,7 +157,11 @@ def content_of(settings: Settings, outgoing: Outgoing) -> str:
 
 def as_recipients(lines: Mapping[str, Sequence[str]]) -> dict[str, list[Spellings]]:
     """Address lines as the policy takes them."""
-    return {name: [(address,) for address in line] for name, line in lines.items() if line}
+    recipients: dict[str, list[Spellings]] = {}
+    for name, line in lines.items():
+        if line:
+            recipients[name] = [(address,) for address in line]
+    return recipients
 
 
 def address_fields(lines: Mapping[str, Sequence[str]]) -> dict[str, str]:

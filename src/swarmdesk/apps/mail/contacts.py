@@ -14,11 +14,11 @@ _SHOWN = 10
 
 def find_contact(name: str, *, account: str | None = None) -> str:
     """The addresses that fit a name, from the address book and from recent mail."""
-    mailbox = open_mailbox(call := current_call(), account)
+    call = current_call()
+    mailbox = open_mailbox(call, account)
     own_name = call.settings.get("SWARMDESK_USER_NAME")
-    if folded(name) in ("me", "myself", folded(own_name or "me")) and (
-        address := mailbox.account.owner
-    ):
+    means_the_user = folded(name) in ("me", "myself", folded(own_name or "me"))
+    if means_the_user and (address := mailbox.account.owner):
         return f"{own_name or 'The user'} <{address}> (the user)"
     names: dict[str, str] = {}
     failures = []
@@ -47,8 +47,9 @@ def find_contact(name: str, *, account: str | None = None) -> str:
 def _in_mail(mailbox: Mailbox, name: str) -> Iterator[tuple[str, str]]:
     words = name.replace('"', " ").split()
     # Word by word, since "Ana Silva" may be written "Silva, Ana" or ana.silva@.
-    sides = [" ".join(f'{side}:"{word}"' for word in words) for side in ("from", "to")]
-    query = " OR ".join(f"({side})" if len(words) > 1 else side for side in sides)
+    sender = " ".join(f'from:"{word}"' for word in words)
+    recipient = " ".join(f'to:"{word}"' for word in words)
+    query = f"({sender}) OR ({recipient})" if len(words) > 1 else f"{sender} OR {recipient}"
     for mail in mailbox.search(query, 25).mails:
         for person, address in (*mail.people("from"), *mail.people("to"), *mail.people("cc")):
             if all(word in folded(f"{person} {address}") for word in folded(name).split()):

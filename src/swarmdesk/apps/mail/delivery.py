@@ -34,7 +34,9 @@ def send_once(
     last_step: Callable[[], None] = lambda: None,
 ) -> ToolResult:
     """Journal the Message-ID, then send. `last_step` can still stop the mail, by raising."""
-    journaled, outbox, check_id = [], call.journal.store.outbox, f"sent-{call.id}"
+    outbox = call.journal.store.outbox
+    check_id = f"sent-{call.id}"
+    journaled = []
 
     def leaving(message_id: str) -> None:
         if call.stopped.is_set():
@@ -59,7 +61,7 @@ def send_once(
                     return Receipt(copy)
             raise
 
-    receipt = watched(mailbox, outgoing, attempt)
+    receipt = watched(call, mailbox, outgoing, attempt)
     if journaled:
         with call.journal.transaction() as connection:
             outbox.take(connection, check_id)
@@ -69,15 +71,18 @@ def send_once(
     return _confirmation(mailbox, outgoing, receipt)
 
 
-def watched[T](mailbox: Mailbox, outgoing: Outgoing, send: Callable[[], T]) -> T:
+def watched[T](call: Call, mailbox: Mailbox, outgoing: Outgoing, send: Callable[[], T]) -> T:
     """Send. If the outcome is unknown, the error says whether Sent holds a mail like it."""
     since = time.time() - CLOCK_SKEW
-    return checked_if_unknown(send, "the Sent folder", lambda: _alike(mailbox, outgoing, since))
+    return checked_if_unknown(
+        call, send, "the Sent folder", lambda: _alike(mailbox, outgoing, since)
+    )
 
 
 def confirm_from_sent(settings: Settings, store: "Store", thread: str) -> bool:
     """Mark as done each unknown send of a thread that Sent now holds. True if none is left."""
-    journaled, open_calls = store.notes(thread).all(LEAVING), 0
+    journaled = store.notes(thread).all(LEAVING)
+    open_calls = 0
     unknown = [c for c in store.calls(thread) if c.status in ("unknown", "started")]
     with accounts.outside_a_run(settings, store.shared_notes) as scope:
         for call in (each for each in unknown if each.call_id in journaled):
@@ -97,15 +102,12 @@ def _alike(mailbox: Mailbox, outgoing: Outgoing, since: float) -> str | None:
     # Enough to tell it from an earlier mail in the thread, and little enough for a preview to hold.
     opening = bare_letters(outgoing.text)[:30]
     for mail in mailbox.search(f"in:sent after:{int(since)}", 20, headers=True).mails:
-        got_it = {each.casefold() for line in outgoing.lines for each in mail.addresses(line)}
-        recent, text = mail.time is None or mail.order >= since, mail.text or mail.snippet
-        alike = not text or opening in bare_letters(text)
-        if (
-            recent
-            and alike
-            and got_it & people
-            and outgoing.subject in ("", squeezed(mail.subject))
-        ):
+        got_it = {each.casefold() for each in mail.everyone}
+        text = mail.text or mail.snippet
+        is_recent = mail.time is None or mail.order >= since
+        same_text = not text or opening in bare_letters(text)
+        same_subject = outgoing.subject in ("", squeezed(mail.subject))
+        if is_recent and same_text and same_subject and got_it & people:
             return f"message {mailbox.shown_id(mail.id)}"
     return None
 

@@ -19,10 +19,8 @@ SNOOZED = "Snoozed mail"  # Gmail keeps the plain word for itself.
 def snooze(message_ids: Sequence[str], until: str, *, account: str | None = None) -> str:
     """Take mail out of the inbox, to come back unread."""
     call = current_call()
-    due, ids = (
-        times.later(until, call.settings.timezone),
-        list(dict.fromkeys(map(own_id, message_ids))),
-    )
+    due = times.later(until, call.settings.timezone)
+    ids = list(dict.fromkeys(map(own_id, message_ids)))
     mailbox = open_mailbox(call, account, message_ids)
     for mail_id in ids:
         mailbox.glance(mail_id) or mailbox.fetch(mail_id)  # An unknown id must change nothing.
@@ -37,7 +35,7 @@ def snooze(message_ids: Sequence[str], until: str, *, account: str | None = None
     )
     # The way back is stored first, so that no crash leaves mail hidden for good.
     notes = later.put(call, entry, f"the snooze of {len(ids)} message(s)")
-    labels.relabel(mailbox, ids, [SNOOZED], ["INBOX"])
+    labels.relabel(call, mailbox, ids, [SNOOZED], ["INBOX"])
     when = times.spell(due, call.settings.timezone)
     return "\n".join([f"Snoozed {len(ids)} message(s) until {when}. Id: {entry.id}", *notes])
 
@@ -46,16 +44,18 @@ def adding_rule(
     query: str, *, add: Sequence[str] = (), remove: Sequence[str] = (), account: str | None = None
 ) -> Intent:
     """Describes `add_rule`. It is tried now, so that a rule which cannot work is never stored."""
+    call = current_call()
     if not query.strip():
         raise ToolError(
             "The query is empty, so the rule would file all mail. Give one such as from:shop."
         )
     add, remove = labels.checked_names(add, remove)
-    mailbox = open_mailbox(current_call(), account)
+    mailbox = open_mailbox(call, account)
     mailbox.search(query, 1)
     labels.checked_change(mailbox, add, remove)
     fields = {"New mail that matches": query, "Gets": ", ".join(add), "Loses": ", ".join(remove)}
     return mailbox.account.intent(
+        call,
         Preview("routine", "Add a filing rule", {name: v for name, v in fields.items() if v}),
         ask="A rule files mail from now on, while you are away, and so can hide it from you.",
     )
@@ -64,7 +64,8 @@ def adding_rule(
 def add_rule(query: str, *, add: Sequence[str] = (), remove: Sequence[str] = ()) -> str:
     """File each mail that arrives from now on and matches."""
     call = current_call()
-    account, (add, remove) = open_mailbox(call).account, labels.checked_names(add, remove)
+    account = open_mailbox(call).account
+    add, remove = labels.checked_names(add, remove)
     data = {"app": account.app, "account": account.id, "query": query, "add": add, "remove": remove}
     entry = Entry(
         id=f"rule-{secrets.token_hex(4)}", kind=later.MAIL_RULE, data={**data, "since": time.time()}

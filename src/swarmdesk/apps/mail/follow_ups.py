@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from swarmdesk.apps.accounts import ALL, each_account
 from swarmdesk.apps.mail import messages
@@ -37,23 +38,25 @@ class _Open:
 def find_follow_ups(*, days: int = 14, limit: int = 20, account: str | None = None) -> ToolResult:
     """Both lists, from the last mail of each recent conversation. Archiving a mail drops it."""
 
-    def open_in(mailbox: Mailbox) -> _Open:
-        return _open_conversations(mailbox, days)
-
-    found, warnings = each_account(current_call(), "mail", account or ALL, open_in)
+    call = current_call()
+    open_in = partial(_open_conversations, days=days)
+    found, warnings = each_account(call, "mail", account or ALL, open_in)
+    theirs, ours = [], []
+    for mailbox, unanswered in found:
+        theirs += [(mailbox, mail) for mail in unanswered.theirs]
+        ours += [(mailbox, mail) for mail in unanswered.ours]
+        warnings += unanswered.notes
     lines, records = [], []
-    for waiting, heading in (("them", "Waiting for your answer"), ("user", "You are waiting for")):
-        items = [
-            (box, m)
-            for box, each in found
-            for m in (each.theirs if waiting == "them" else each.ours)
-        ]
+    for waiting, heading, items in (
+        ("them", "Waiting for your answer", theirs),
+        ("user", "You are waiting for", ours),
+    ):
         items.sort(key=lambda item: item[1].order)
         lines.append(f"{heading} ({len(items) or 'none'} in the last {days} days):")
         lines += [messages.entry(*item, with_account=len(found) > 1) for item in items[:limit]]
         lines += ["More remain: raise limit."] if len(items) > limit else []
         records += [{**messages.record(*item), "waiting": waiting} for item in items]
-    lines += [f"Warning: {each}" for each in (*warnings, *(n for _, e in found for n in e.notes))]
+    lines += [f"Warning: {each}" for each in warnings]
     return ToolResult("\n".join(lines), records=records)
 
 
@@ -76,16 +79,19 @@ def _open_conversations(mailbox: Mailbox, days: int) -> _Open:
         notes.append(
             f"Only the newest {_MOST_READ} mails each way were looked at. Give fewer days."
         )
-    mine = {each.casefold() for mail in pages[0].mails for each in mail.addresses("from")}
-    mine |= {(mailbox.account.owner or "").casefold()} - {""}
+    sent, received = pages
+    mine = {(mailbox.account.owner or "").casefold()} - {""}
+    for mail in sent.mails:
+        mine.update(each.casefold() for each in mail.addresses("from"))
     theirs, ours = [], []
-    for conversation in _conversations(mail for page in pages for mail in page.mails):
+    for conversation in _conversations([*sent.mails, *received.mails]):
         if not (spoken := [mail for mail in conversation if not is_automatic(mail)]):
             continue
         last = max(spoken, key=lambda mail: (mail.order, len(mail.references)))
         to = {each.casefold() for each in last.addresses("to")}
         if "SENT" in last.labels or last.addresses("from")[0].casefold() in mine:
-            ours += [last] if any(not _NOBODY.match(each) for each in to - mine) else []
+            if any(not _NOBODY.match(each) for each in to - mine):
+                ours.append(last)
         elif "INBOX" in last.labels and (to & mine or not mine):
             theirs.append(last)
     return _Open(theirs, ours, notes)

@@ -7,7 +7,7 @@ from swarmdesk.apps.accounts import each_at_once, own_id
 from swarmdesk.apps.mail.mailbox import Mailbox, open_mailbox
 from swarmdesk.apps.mail.providers.folders import FolderMailbox
 from swarmdesk.apps.mail.records import PURGED
-from swarmdesk.call import current_call
+from swarmdesk.call import Call, current_call
 from swarmdesk.core.effects import Intent, Preview
 from swarmdesk.core.errors import OutcomeUnknownError, ToolError
 from swarmdesk.core.text import one_line
@@ -29,14 +29,17 @@ def organize(
     account: str | None = None,
 ) -> str:
     """Add and remove labels by name. A label that is new is made."""
+    call = current_call()
     add, remove = checked_names(add, remove)
-    mailbox = open_mailbox(current_call(), account, message_ids)
-    unread = relabel(mailbox, list(dict.fromkeys(map(own_id, message_ids))), add, remove)
+    mailbox = open_mailbox(call, account, message_ids)
+    unread = relabel(call, mailbox, list(dict.fromkeys(map(own_id, message_ids))), add, remove)
     done = [f"{verb} {', '.join(n)}" for verb, n in (("added", add), ("removed", remove)) if n]
     text = f"Changed {len(set(message_ids))} message(s): {'; '.join(done)}."
     if isinstance(mailbox, FolderMailbox) and {name.upper() for name in add} - set(_SYSTEM):
         text += " This mailbox has folders, so they were moved there. Their ids are the same."
-    return text + " Some earlier labels could not be read, so undo will skip those." * unread
+    if unread:
+        text += " Some earlier labels could not be read, so undo will skip those."
+    return text
 
 
 def checked_change(
@@ -45,7 +48,7 @@ def checked_change(
     """The mailbox's labels, the names to add and the ids to remove, if it can make that change."""
     system = set(_SYSTEM) - ({"IMPORTANT"} if isinstance(mailbox, FolderMailbox) else set())
     known = {} if all(name.upper() in system for name in (*add, *remove)) else mailbox.labels()
-    add, remove = checked_names(*([*map(mailbox.spelt, names)] for names in (add, remove)))
+    add, remove = checked_names([*map(mailbox.spelt, add)], [*map(mailbox.spelt, remove)])
     removed = [label_id(known, name) or _no_label(known, name) for name in remove]
     roles = {mailbox.role_of(label_id(known, name) or "") for name in add}
     if not roles.isdisjoint(_NOT_FOR_FILING + PURGED):
@@ -55,12 +58,12 @@ def checked_change(
 
 
 def relabel(
-    mailbox: Mailbox, ids: Sequence[str], add: Sequence[str], remove: Sequence[str]
+    call: Call, mailbox: Mailbox, ids: Sequence[str], add: Sequence[str], remove: Sequence[str]
 ) -> bool:
     """Change labels by name, and keep what undo needs. True if some earlier ones were unreadable."""
     known, add, removed = checked_change(mailbox, add, remove)
     before = each_at_once(mailbox.glance, ids)
-    added = [label_id(known, name) or _new_label(mailbox, known, name) for name in add]
+    added = [label_id(known, name) or _new_label(call, mailbox, known, name) for name in add]
     if set(added) & set(removed):
         raise ToolError("A label cannot be both added and removed.")
     # Each group is one request to Gmail, and one message elsewhere: a fault loses no record.
@@ -81,7 +84,7 @@ def relabel(
             if gained or lost:
                 names = {label: known.get(label, label) for label in (*gained, *lost)}
                 change = {"added": gained, "removed": lost, "names": names}
-                mailbox.account.record("labels", id=mail_id, known=was_read, **change)
+                mailbox.account.record(call, "labels", id=mail_id, known=was_read, **change)
         if unknown:
             raise unknown
     return None in before
@@ -89,7 +92,8 @@ def relabel(
 
 def trashing(message_ids: Sequence[str], *, account: str | None = None) -> Intent:
     """Describes `trash`."""
-    mailbox = open_mailbox(current_call(), account, message_ids)
+    call = current_call()
+    mailbox = open_mailbox(call, account, message_ids)
     ids = list(dict.fromkeys(map(own_id, message_ids)))
 
     def entry(mail_id: str) -> str:
@@ -99,6 +103,7 @@ def trashing(message_ids: Sequence[str], *, account: str | None = None) -> Inten
 
     title, body = f"Move {len(ids)} message(s) to the trash", "\n".join(each_at_once(entry, ids))
     return mailbox.account.intent(
+        call,
         Preview("mail", title, {}, body, ["Most providers empty the trash after 30 days."]),
         content=" ".join(["trash", *sorted(ids)]),
     )
@@ -106,7 +111,8 @@ def trashing(message_ids: Sequence[str], *, account: str | None = None) -> Inten
 
 def trash(message_ids: Sequence[str]) -> str:
     """Move messages to the trash, from which undo takes them back."""
-    mailbox = open_mailbox(current_call(), ids=message_ids)
+    call = current_call()
+    mailbox = open_mailbox(call, ids=message_ids)
     ids = list(dict.fromkeys(map(own_id, message_ids)))
     for done, (mail_id, mail) in enumerate(
         zip(ids, each_at_once(mailbox.glance, ids), strict=True)
@@ -119,17 +125,18 @@ def trash(message_ids: Sequence[str]) -> str:
         except ToolError as error:
             kind = OutcomeUnknownError if isinstance(error, OutcomeUnknownError) else ToolError
             if kind is OutcomeUnknownError:
-                mailbox.account.record("trash", id=mail_id, had=had)
+                mailbox.account.record(call, "trash", id=mail_id, had=had)
             raise kind(
                 f"The first {done} of {len(ids)} went to the trash. {mail_id}: {error}"
             ) from None
-        mailbox.account.record("trash", id=mail_id, had=had)
+        mailbox.account.record(call, "trash", id=mail_id, had=had)
     return f"Moved {len(ids)} message(s) to the trash."
 
 
 def checked_names(add: Sequence[str], remove: Sequence[str]) -> tuple[list[str], list[str]]:
     """The labels to add and to remove, if filing may touch them."""
-    add, remove = ([name.strip() for name in names if name.strip()] for names in (add, remove))
+    add = [name.strip() for name in add if name.strip()]
+    remove = [name.strip() for name in remove if name.strip()]
     if not add and not remove:
         raise ToolError("Give a label to add or to remove.")
     for name in (*add, *remove):
@@ -162,9 +169,10 @@ def _no_label(known: dict[str, str], name: str) -> str:
     raise ToolError(f"There is no label {name!r}. There are: {', '.join(known.values())}.")
 
 
-def _new_label(mailbox: Mailbox, known: dict[str, str], name: str) -> str:
-    known[label := mailbox.create_label(name)] = name
-    mailbox.account.record("label", id=label, name=name)
+def _new_label(call: Call, mailbox: Mailbox, known: dict[str, str], name: str) -> str:
+    label = mailbox.create_label(name)
+    known[label] = name
+    mailbox.account.record(call, "label", id=label, name=name)
     if mailbox.role_of(label) in PURGED:  # A folder with a trash's name is taken for one.
         raise ToolError("Mail cannot be filed in that folder. To delete it, use TrashEmails.")
     return label

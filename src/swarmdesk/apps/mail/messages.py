@@ -22,14 +22,17 @@ def find(
     query: str, *, limit: int = 20, page_token: str | None = None, account: str | None = None
 ) -> ToolResult:
     """The newest matches in one mailbox, or in `all`."""
+    call = current_call()
     if page_token and (account or "").casefold() == ALL:
         raise ToolError("A page_token is for one account. Name it, or narrow the query.")
 
     def search(mailbox: Mailbox) -> Page:
         return mailbox.search(query, limit, page_token)
 
-    pages, failures = each_account(current_call(), "mail", account, search)
-    found = [(mailbox, mail) for mailbox, page in pages for mail in page.mails]
+    pages, failures = each_account(call, "mail", account, search)
+    found = []
+    for mailbox, page in pages:
+        found += [(mailbox, mail) for mail in page.mails]
     shown = sorted(found, key=lambda each: -each[1].order)[:limit]
     several = len(pages) + len(failures) > 1
     head = f"{len(shown)} found, newest first. Previews are cut short: ReadEmail gives a whole one."
@@ -41,7 +44,8 @@ def find(
         lines.append("More remain: raise limit, or narrow the query.")
     elif token:
         lines.append(f'More remain: call again with page_token "{token}".')
-    lines += [f"Warning: {each}" for each in (*failures, *(p.note for _, p in pages)) if each]
+    notes = [page.note for _, page in pages if page.note]
+    lines += [f"Warning: {each}" for each in (*failures, *notes)]
     metadata = {"count": len(shown), "more": bool(token) or len(found) > limit}
     return ToolResult(
         "\n".join(lines), metadata=metadata, records=[record(*each) for each in shown]
@@ -63,10 +67,12 @@ def read(
 def list_drafts(*, limit: int = 20, account: str | None = None) -> str:
     """Unsent drafts, each with the id that revises or sends it."""
 
+    call = current_call()
+
     def first(mailbox: Mailbox) -> list[Draft]:
         return list(islice(mailbox.drafts(), limit + 1))
 
-    listed, failures = each_account(current_call(), "mail", account, first)
+    listed, failures = each_account(call, "mail", account, first)
     lines = []
     for mailbox, drafts in listed:
         for draft in drafts:

@@ -34,13 +34,15 @@ class Plan:
 
 def sending(letter: Letter) -> Intent:
     """Describes `send`."""
+    call = current_call()
     title = "Send a reply" if letter.reply_to_message_id else "Send an email"
-    return _describe(current_call(), letter, f"{title} later" if letter.send_at else title)
+    return _describe(call, letter, f"{title} later" if letter.send_at else title)
 
 
 def send(letter: Letter) -> ToolResult:
     """Send the mail that `sending` showed, now or at its time."""
-    call, plan = current_call(), approved_plan(Plan)
+    call = current_call()
+    plan = approved_plan(call, Plan)
     mailbox, outgoing = plan.mailbox, plan.outgoing
     if plan.due:
         return scheduled.schedule(call, mailbox, outgoing, plan.due)
@@ -56,15 +58,17 @@ def drafting(letter: Letter) -> Intent:
 
 def draft(letter: Letter) -> ToolResult:
     """Save the draft that `drafting` showed, in place of the one that it revises."""
-    call, plan = current_call(), approved_plan(Plan)
+    call = current_call()
+    plan = approved_plan(call, Plan)
     mailbox, everyone = plan.mailbox, plan.outgoing.everyone
     draft_id = mailbox.save_draft(plan.outgoing, plan.revises[0] if plan.revises else None)
     digest = None
     with contextlib.suppress(ToolError):  # Without it, undo leaves the draft alone.
         digest = mailbox.draft(draft_id).mail.digest
     before = {"before": plan.revises[1].to_json()} if plan.revises else {}
-    mailbox.account.record("draft", id=draft_id, to=everyone, digest=digest, **before)
-    shown_id, verb = mailbox.shown_id(draft_id), "Revised the" if plan.revises else "Saved a"
+    mailbox.account.record(call, "draft", id=draft_id, to=everyone, digest=digest, **before)
+    shown_id = mailbox.shown_id(draft_id)
+    verb = "Revised the" if plan.revises else "Saved a"
     lines = [f"{verb} draft to {', '.join(everyone)}, not sent. draft_id: {shown_id}"]
     written = f"{letter.subject}\n{letter.body}"
     lines += [f"Warning: {each}" for each in times.date_warnings(written, call.settings.timezone)]
@@ -100,6 +104,7 @@ def describe_draft(
     body = mail.text_for_approval if outgoing.text == saved.text else outgoing.text
     warnings = times.date_warnings(f"{outgoing.subject}\n{body}", call.settings.timezone)
     return mailbox.account.intent(
+        call,
         Preview("mail", "Send a draft", fields, body, warnings),
         {"draft": mail.digest},
         recipients=compose.as_recipients(outgoing.lines),
@@ -112,13 +117,15 @@ def describe_draft(
 
 def send_draft(draft_id: str) -> ToolResult:
     """Send the draft that `sending_draft` showed. The user's edits are saved in it first."""
-    plan, draft_id = approved_plan(Plan), own_id(draft_id)
+    call = current_call()
+    plan = approved_plan(call, Plan)
+    draft_id = own_id(draft_id)
     if plan.revises:
         stored, _ = plan.revises
         whole = replace(plan.outgoing, files=plan.mailbox.files_of(stored.mail))
         draft_id = plan.mailbox.save_draft(whole, stored)
     return send_once(
-        current_call(),
+        call,
         plan.mailbox,
         plan.outgoing,
         lambda leaving: plan.mailbox.send_draft(draft_id, leaving),
@@ -129,15 +136,16 @@ def forwarding(
     message_id: str, to: Sequence[str], note: str, *, account: str | None = None
 ) -> Intent:
     """Describes `forward`."""
+    call = current_call()
     if not (addresses := compose.checked_addresses(to)):
         raise ToolError("Nobody would get it. Give `to`.")
-    call = current_call()
     mailbox = open_mailbox(call, account, [message_id])
     original = mailbox.fetch(own_id(message_id))
     outgoing = compose.forwarded(original, addresses, note)
     fields = {**compose.address_fields(outgoing.lines), **forwarded_fields(original)}
     warnings = times.date_warnings(note, call.settings.timezone)
     return mailbox.account.intent(
+        call,
         Preview("mail", "Forward an email", fields, outgoing.text, warnings),
         {"message": original.id},
         recipients=compose.as_recipients(outgoing.lines),
@@ -155,11 +163,12 @@ def forwarded_fields(original: Mail) -> dict[str, str]:
 
 def forward(message_id: str, note: str) -> ToolResult:
     """Send the forward that `forwarding` showed."""
-    plan = approved_plan(Plan)
+    call = current_call()
+    plan = approved_plan(call, Plan)
     assert plan.forwards is not None
     original = plan.forwards
     return send_once(
-        current_call(),
+        call,
         plan.mailbox,
         replace(plan.outgoing, text=note),
         lambda leaving: plan.mailbox.forward(original, note, plan.outgoing, leaving),
@@ -171,7 +180,8 @@ def _describe(call: Call, letter: Letter, title: str) -> Intent:
         compose.checked_addresses(getattr(letter, line))
     ids = [each for each in (letter.reply_to_message_id, letter.draft_id) if each]
     due = scheduled.due_time(call, letter.send_at) if letter.send_at else None
-    mailbox, revises = open_mailbox(call, letter.account, ids), None
+    mailbox = open_mailbox(call, letter.account, ids)
+    revises = None
     if letter.draft_id:
         stored = mailbox.draft(own_id(letter.draft_id))
         revises = stored, compose.as_outgoing(stored.mail, mailbox.files_of(stored.mail))
@@ -186,6 +196,7 @@ def _describe(call: Call, letter: Letter, title: str) -> Intent:
         fields["Goes at"] = f"{times.spell(due, call.settings.timezone)} ({call.settings.timezone})"
     thread = composed.outgoing.answers.thread if composed.outgoing.answers else ""
     return mailbox.account.intent(
+        call,
         Preview("mail", title, fields, composed.shown, composed.warnings),
         {"thread": thread, **{f"file {each.path}": each.digest for each in local}},
         recipients=compose.as_recipients(outgoing.lines),
@@ -204,6 +215,7 @@ def _unread_draft(call: Call, mailbox: Mailbox, draft_id: str, error: ToolError)
             raise ToolError(f"The draft could not be read to check it against {rule}. {error}")
     warning = "The draft could not be read. Check its recipients and text in your mail app first."
     return mailbox.account.intent(
+        call,
         Preview("mail", "Send a draft", {"Draft": draft_id}, "", [warning]),
         recipients={},
         content=draft_id,

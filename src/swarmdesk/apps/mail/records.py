@@ -36,15 +36,20 @@ class Mail(MailMessage):
         return self.snippet or self.text
 
     @property
+    def everyone(self) -> list[str]:
+        """The addresses that it is to, copies included, each once."""
+        lines = [*self.addresses("to"), *self.addresses("cc"), *self.addresses("bcc")]
+        return list(dict.fromkeys(lines))
+
+    @property
     def message_id(self) -> str:
         return self.header("message-id")
 
     @property
     def references(self) -> list[str]:
         """The Message-IDs of what it answers, oldest first."""
-        words = f"{self.header('references')} {self.header('in-reply-to')}".replace(
-            ">", "> "
-        ).split()
+        line = f"{self.header('references')} {self.header('in-reply-to')}"
+        words = line.replace(">", "> ").split()
         return list(dict.fromkeys(word for word in words if word[0] == "<" and word[-1] == ">"))
 
     @property

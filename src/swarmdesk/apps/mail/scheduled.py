@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from swarmdesk.apps import accounts, later, times
@@ -11,6 +12,7 @@ from swarmdesk.apps.mail.delivery import send_once
 from swarmdesk.apps.mail.follow_ups import is_automatic
 from swarmdesk.apps.mail.mailbox import Mailbox, mailbox_of
 from swarmdesk.apps.mail.records import Outgoing
+from swarmdesk.apps.outcomes import approved_plan
 from swarmdesk.call import Call, current_call
 from swarmdesk.core.effects import Intent, Preview
 from swarmdesk.core.errors import NotFoundError, OutcomeUnknownError, ToolError
@@ -21,6 +23,14 @@ from swarmdesk.store.outbox import Entry
 from swarmdesk.store.records import ScheduledMail
 
 OVERDUE_SECONDS = 2 * 3600
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """The stored mail as it was judged, and the mailbox that it goes from."""
+
+    mailbox: Mailbox
+    outgoing: Outgoing
 
 
 def due_time(call: Call, words: str) -> datetime:
@@ -79,25 +89,32 @@ def sending_scheduled(mail_id: str) -> Intent:
     outgoing = Outgoing.from_json(request.mail)
     fields = {**compose.address_fields(outgoing.lines), "Subject": outgoing.subject}
     fields |= {"Attachments": ", ".join(f.name for f in outgoing.files)} if outgoing.files else {}
-    return _mailbox(call, request).account.intent(
+    mailbox = _mailbox(call, request)
+    return mailbox.account.intent(
+        call,
         Preview("mail", "Send a scheduled email", fields, outgoing.text),
         recipients=compose.as_recipients(outgoing.lines),
         content=f"{request.id} {compose.content_of(call.settings, outgoing)}",
         facts={"subject": [(outgoing.subject,)], "body": [(outgoing.text,)]},
         insist=request.doubt or None,
+        plan=_Plan(mailbox, outgoing),
     )
 
 
 def send_scheduled(mail_id: str) -> ToolResult:
     """Send it now. Only whoever moves it from `scheduled` to `leaving` may let it go."""
     call = current_call()
-    request, store, claimed = _waiting(call, mail_id), call.journal.store, list[bool]()
-    mailbox, outgoing = _mailbox(call, request), Outgoing.from_json(request.mail)
+    store = call.journal.store
+    request = _waiting(call, mail_id)
+    plan = approved_plan(call, _Plan)
+    mailbox, outgoing = plan.mailbox, plan.outgoing
+    claimed = False
 
     def claim() -> None:
+        nonlocal claimed
         if not store.advance(request.id, "scheduled", "leaving"):
             raise ToolError("It has just been cancelled or sent, so nothing was sent now.")
-        claimed.append(True)
+        claimed = True
 
     try:
         result = send_once(

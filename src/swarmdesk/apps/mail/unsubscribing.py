@@ -1,6 +1,7 @@
 """Leaving a mailing list, by the way that its mail names in List-Unsubscribe (RFC 2369 and 8058)."""
 
 import re
+from dataclasses import dataclass
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from swarmdesk.apps.accounts import own_id
@@ -21,9 +22,17 @@ _ONE_CLICK = "List-Unsubscribe=One-Click"
 _ASKS = "The sender chose where this goes, and learns that the address is read."
 
 
+@dataclass(frozen=True)
+class _OneClick:
+    """The plan where one request is enough: the address that was shown."""
+
+    url: str
+
+
 def unsubscribing(message_id: str, *, account: str | None = None) -> Intent:
     """Describes `unsubscribe`."""
-    mailbox = open_mailbox(current_call(), account, [message_id])
+    call = current_call()
+    mailbox = open_mailbox(call, account, [message_id])
     mail = mailbox.fetch(own_id(message_id))
     ways = [
         re.sub(r"\s", "", each)
@@ -35,7 +44,7 @@ def unsubscribing(message_id: str, *, account: str | None = None) -> Intent:
     if url and _ONE_CLICK.lower() in mail.header("list-unsubscribe-post").lower():
         preview = Preview("mail", "Unsubscribe", fields | {"Posts to": url})
         return mailbox.account.intent(
-            preview, urls=[url], recipients={}, content=url, ask=_ASKS, plan=url
+            call, preview, urls=[url], recipients={}, content=url, ask=_ASKS, plan=_OneClick(url)
         )
     if mailto is None:
         page = (
@@ -60,10 +69,11 @@ def unsubscribing(message_id: str, *, account: str | None = None) -> Intent:
         )
     fields |= {**compose.address_fields(outgoing.lines), "Subject": outgoing.subject}
     return mailbox.account.intent(
+        call,
         Preview("mail", "Unsubscribe", fields, outgoing.text),
         urls=[],
         recipients=compose.as_recipients(outgoing.lines),
-        content=compose.content_of(mailbox.scope.settings, outgoing),
+        content=compose.content_of(call.settings, outgoing),
         ask=_ASKS,
         plan=Plan(mailbox, outgoing),
     )
@@ -74,10 +84,11 @@ async def unsubscribe() -> ToolResult:
     from swarmdesk.research.fetch.download import post_form
 
     call = current_call()
-    if isinstance(url := call.intent.plan, str):
-        await post_form(url, _ONE_CLICK.encode(), call)
+    if isinstance(call.intent.plan, _OneClick):
+        await post_form(call.intent.plan.url, _ONE_CLICK.encode(), call)
         return ToolResult("Unsubscribed. The list may take a few days to stop.")
-    mailbox, outgoing = (plan := approved_plan(Plan)).mailbox, plan.outgoing
+    plan = approved_plan(call, Plan)
+    mailbox, outgoing = plan.mailbox, plan.outgoing
     await in_thread(
         lambda: send_once(call, mailbox, outgoing, lambda leaving: mailbox.send(outgoing, leaving))
     )

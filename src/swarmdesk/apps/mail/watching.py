@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from swarmdesk.apps import accounts
@@ -30,7 +31,7 @@ def matching_ids(settings: Settings, shared_notes: "Notes", query: str) -> list[
         )
     if failures:  # Or the next check would begin after the mail that was missed.
         raise ToolError(" ".join(failures))
-    return [mail_id for _, listed in found for mail_id in listed]
+    return list(chain.from_iterable(listed for _, listed in found))
 
 
 def watch_inbox(

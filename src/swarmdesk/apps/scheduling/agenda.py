@@ -55,7 +55,10 @@ def list_events(
         return listing(calendar, span, zone, calendars)
 
     listings, failures = each_account(call, "calendar", account, on_it)
-    found = [(c, e) for c, each in listings for e in each.events if _matches(e, query or "")]
+    found, notes = [], list[str]()
+    for calendar, listed in listings:
+        found += [(calendar, event) for event in listed.events if _matches(event, query or "")]
+        notes += listed.notes
     found.sort(key=lambda each: each[1].span)
     searched = f" matching {query!r}" if query else ""
     lines = [
@@ -70,7 +73,6 @@ def list_events(
             busy_until, earlier = event.span[1], event.title
     if len(lines) <= len(found):
         lines.append("More remain: give a later start.")
-    notes = [note for _, listing in listings for note in listing.notes]
     lines += [f"Warning: {each}" for each in (*failures, *notes)]
     records = [record(calendar, event) for calendar, event in found]
     return ToolResult("\n".join(lines), metadata={"count": len(found)}, records=records)
@@ -132,11 +134,14 @@ def find_free_time(
     busy, seen = list[Span](), set[str]()
     for _, (own, others) in results:
         busy += [event.span for event in own.events if event.is_busy]
-        busy += [each for spans in others.values() for each in spans]
+        for spans in others.values():
+            busy += spans
         seen.update(others)
         warnings += own.notes
     length = timedelta(minutes=duration_minutes)
-    free = [gap for each in windows for gap in times.gaps(each, busy) if gap[1] - gap[0] >= length]
+    free = []
+    for window in windows:
+        free += [gap for gap in times.gaps(window, busy) if gap[1] - gap[0] >= length]
     limits = (
         f"{duration_minutes} minutes or more{'' if any_hour else ', in working hours'} ({zone.key})"
     )
@@ -177,7 +182,9 @@ def _matches(event: Event, query: str) -> bool:
 
 
 def _entry(calendar: Calendar, event: Event, clash: str, *, with_account: bool) -> str:
-    guests = [f"{g.address}{' (declined)' * (g.response == 'declined')}" for g in event.guests]
+    guests = [
+        f"{g.address} (declined)" if g.response == "declined" else g.address for g in event.guests
+    ]
     guests.sort(key=lambda each: not each.endswith("(declined)"))
     more = f" and {len(guests) - _GUESTS_SHOWN} more" if len(guests) > _GUESTS_SHOWN else ""
     facts = (

@@ -12,7 +12,7 @@ from swarmdesk.apps.scheduling import clashes
 from swarmdesk.apps.scheduling.calendar import Calendar, open_calendar
 from swarmdesk.apps.scheduling.records import PRIMARY, Edit, Event, Guest, Saved
 from swarmdesk.apps.times import Span
-from swarmdesk.call import current_call
+from swarmdesk.call import Call, current_call
 from swarmdesk.core.effects import Intent, Preview
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.results import ToolResult
@@ -52,10 +52,8 @@ class _Plan:
 def creating(booking: Booking) -> Intent:
     """Describes `create`."""
     call = current_call()
-    zone, guests = (
-        times.zone_for(call.settings, booking.timezone),
-        checked_addresses(booking.attendees),
-    )
+    zone = times.zone_for(call.settings, booking.timezone)
+    guests = checked_addresses(booking.attendees)
     span, all_day = _place(booking, zone, call.made_at)
     rule = times.repeat_rule(booking.repeat, span[0].astimezone(zone)) if booking.repeat else ""
     span = times.first_of_series(rule, span, zone) if rule else span
@@ -72,7 +70,7 @@ def creating(booking: Booking) -> Intent:
     )
     calendar = open_calendar(call, booking.account)
     calendar.check(event, Edit(video=booking.video or None))
-    warnings, quotes_others = clashes.warnings_for(calendar, event)
+    warnings, quotes_others = clashes.warnings_for(call, calendar, event)
     warnings += times.date_warnings(f"{booking.title}\n{booking.description}", zone)
     fields = {
         "Title": booking.title,
@@ -86,6 +84,7 @@ def creating(booking: Booking) -> Intent:
     }
     fields = {name: text for name, text in fields.items() if text}
     return calendar.account.intent(
+        call,
         Preview("event", "Create an event", fields, booking.description, warnings),
         {"calendar": booking.calendar},
         recipients=as_recipients({"attendees": guests}),
@@ -96,10 +95,11 @@ def creating(booking: Booking) -> Intent:
 
 def create(booking: Booking) -> ToolResult:
     """Create the event that `creating` showed."""
-    plan = approved_plan(_Plan)
+    call = current_call()
+    plan = approved_plan(call, _Plan)
     calendar, event = plan.calendar, plan.event
-    saved = create_once(calendar, event, lambda: calendar.create(event, video=booking.video))
-    record_created(calendar, saved, event, invited=bool(event.guests))
+    saved = create_once(call, calendar, event, lambda: calendar.create(event, video=booking.video))
+    record_created(call, calendar, saved, event, invited=bool(event.guests))
     event_id = calendar.shown_id(saved.id)
     text = f"Created {event.title} for {event.when} ({event.zone.key})."
     text += f" Invited: {', '.join(event.addresses)}." if event.guests else ""
@@ -118,7 +118,7 @@ def content(event: Event) -> str:
     return f"{squeezed(event.summary)}\n{event.span[0].astimezone(UTC).isoformat()}"
 
 
-def create_once[T](calendar: Calendar, event: Event, action: Callable[[], T]) -> T:
+def create_once[T](call: Call, calendar: Calendar, event: Event, action: Callable[[], T]) -> T:
     """If the outcome is unknown, the error says whether the calendar holds an event like it."""
 
     def look() -> str | None:
@@ -127,14 +127,17 @@ def create_once[T](calendar: Calendar, event: Event, action: Callable[[], T]) ->
         same = (each for each in found.events if content(each) == content(event))
         return next((f"event {calendar.shown_id(each.id)}" for each in same), None)
 
-    return checked_if_unknown(action, "the calendar", look)
+    return checked_if_unknown(call, action, "the calendar", look)
 
 
-def record_created(calendar: Calendar, saved: Saved, event: Event, *, invited: bool) -> None:
+def record_created(
+    call: Call, calendar: Calendar, saved: Saved, event: Event, *, invited: bool
+) -> None:
     """Keep what undo needs to delete it."""
     if saved.id:
         after = saved.event.state if saved.event else None
         calendar.account.record(
+            call,
             "event",
             id=saved.id,
             calendar=event.calendar,

@@ -12,7 +12,7 @@ from swarmdesk.apps.scheduling import series as rules
 from swarmdesk.apps.scheduling.records import PRIMARY, Edit, Event, Saved, spell
 from swarmdesk.apps.scheduling.targets import Plan, Reach, Target
 from swarmdesk.apps.times import Span
-from swarmdesk.call import current_call
+from swarmdesk.call import Call, current_call
 from swarmdesk.core.effects import Intent
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.results import ToolResult
@@ -61,16 +61,17 @@ def moving(request: Move) -> Intent:
     base = rules.from_occurrence(target.changed, target.event) if target.splits else target.changed
     edit = rules.for_whole(base, target.event, edit) if base.recurrence else edit
     target.calendar.check(target.changed, edit)
-    warnings, _ = clashes.warnings_for(target.calendar, edit.applied_to(base), but=base.id)
+    warnings, _ = clashes.warnings_for(call, target.calendar, edit.applied_to(base), but=base.id)
     new_time = f"{spell(span, zone, all_day=all_day)} ({zone.key})"
     plan = Plan(target, edit, warnings, new_time)
-    return targets.describe("Move an event", plan, {"Moves to": new_time})
+    return targets.describe(call, "Move an event", plan, {"Moves to": new_time})
 
 
 def move(request: Move) -> ToolResult:
     """Make the move that `moving` showed."""
-    plan = approved_plan(Plan)
-    saved = _apply(plan)
+    call = current_call()
+    plan = approved_plan(call, Plan)
+    saved = _apply(call, plan)
     return plan.result(f"Moved {plan.target.name} to {plan.new_time}.", saved.warning)
 
 
@@ -99,14 +100,11 @@ def updating(request: Update) -> Intent:
         raise ToolError(f"That changes nothing. Give what is to be different.{link}")
     target.calendar.check(target.changed, edit)
     minutes = ", ".join(f"{each} minutes before" for each in edit.reminders or ())
+    new_text = "as below" if edit.description else "none"
     fields = {
         "New title": edit.summary,
         "New place": None if edit.location is None else edit.location or "none",
-        "New text": None
-        if edit.description is None
-        else "as below"
-        if edit.description
-        else "none",
+        "New text": None if edit.description is None else new_text,
         "Adds": ", ".join(added),
         "Removes": ", ".join(removed),
         "Reminders": None if edit.reminders is None else minutes or "the usual ones",
@@ -114,6 +112,7 @@ def updating(request: Update) -> Intent:
     }
     warnings = times.date_warnings(f"{edit.summary or ''}\n{edit.description or ''}", zone)
     return targets.describe(
+        call,
         "Change an event",
         Plan(target, edit, warnings),
         {name: text for name, text in fields.items() if text},
@@ -125,8 +124,10 @@ def updating(request: Update) -> Intent:
 
 def update(request: Update) -> ToolResult:
     """Make the change that `updating` showed."""
-    plan = approved_plan(Plan)
-    saved, event = _apply(plan), plan.target.event
+    call = current_call()
+    plan = approved_plan(call, Plan)
+    saved = _apply(call, plan)
+    event = plan.target.event
     done = [_CHANGED[name] for name in plan.edit.given]
     text = f"Changed {plan.target.name}"
     text += "" if plan.target.series else f", {event.when}"
@@ -146,28 +147,29 @@ _CHANGED = {
 }
 
 
-def _apply(plan: Plan) -> Saved:
+def _apply(call: Call, plan: Plan) -> Saved:
     target, edit = plan.target, plan.edit
     calendar, event = target.calendar, target.changed
     if target.splits:
         # The new series comes first, so that a fault between the two steps loses no occurrence.
         rest = edit.applied_to(rules.from_occurrence(event, target.event))
         made = booking.create_once(
-            calendar, rest, lambda: calendar.continue_series(event, target.event, edit)
+            call, calendar, rest, lambda: calendar.continue_series(event, target.event, edit)
         )
-        booking.record_created(calendar, made, rest, invited=bool(rest.guests))
+        booking.record_created(call, calendar, made, rest, invited=bool(rest.guests))
         try:
-            warning = targets.end_series(plan).warning
+            warning = targets.end_series(call, plan).warning
         except ToolError as error:
             warning = f"the old series may not have ended, so later ones may show twice. {error}"
         return replace(made, warning=f"{made.warning} {warning}".strip())
     wanted = edit.applied_to(event)
     saved = plan.once(
+        call,
         lambda: calendar.update(event, edit),
         lambda now: now is not None and (now.state == wanted.state or not target.was_read),
     )
     if target.was_read:
-        targets.record_change(calendar, event, edit, saved)
+        targets.record_change(call, calendar, event, edit, saved)
     return saved
 
 

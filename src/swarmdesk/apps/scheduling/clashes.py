@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import chain
 from zoneinfo import ZoneInfo
 
 from swarmdesk.apps import accounts
 from swarmdesk.apps.scheduling.calendar import Calendar
 from swarmdesk.apps.scheduling.records import Event, Listing
 from swarmdesk.apps.times import Span
+from swarmdesk.call import Call
 from swarmdesk.core.errors import ToolError
 
 _SHOWN = 5
@@ -18,12 +20,16 @@ def listing(calendar: Calendar, span: Span, zone: ZoneInfo, named: Sequence[str]
     names = dict.fromkeys(each.strip() for each in named if each.strip()) or _usual(calendar)
     found = accounts.each_at_once(lambda name: calendar.between(span, zone, name), names)
     # Two names may stand for one calendar, and a provider may give more than was asked for.
-    events = {e.id or id(e): e for each in found[::-1] for e in each.events if e.overlaps(span)}
-    notes = [note for each in found for note in each.notes]
+    events: dict[object, Event] = {}
+    for each in reversed(found):
+        events |= {event.id or id(event): event for event in each.events if event.overlaps(span)}
+    notes = list(chain.from_iterable(each.notes for each in found))
     return Listing(sorted(events.values(), key=lambda event: (event.span, event.id)), notes)
 
 
-def warnings_for(calendar: Calendar, event: Event, *, but: str = "") -> tuple[list[str], bool]:
+def warnings_for(
+    call: Call, calendar: Calendar, event: Event, *, but: str = ""
+) -> tuple[list[str], bool]:
     """What the user should know of an event's time, and whether that quotes other people's words.
 
     Every account's calendars are checked. `but` is the id of the event or series that is moving.
@@ -38,7 +44,7 @@ def warnings_for(calendar: Calendar, event: Event, *, but: str = "") -> tuple[li
         return listing(each, (spans[0][0], spans[-1][1]), event.zone, own)
 
     try:
-        listings, failures = accounts.each_account(calendar.scope, "calendar", accounts.ALL, on_it)
+        listings, failures = accounts.each_account(call, "calendar", accounts.ALL, on_it)
     except ToolError:
         return [*warnings, "The calendar could not be checked for clashes."], False
     clashing = []

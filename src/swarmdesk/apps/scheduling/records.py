@@ -142,10 +142,8 @@ class Edit:
         given = {name: stored.get(name) for name in (*_PLAIN, "guests", "reminders")}
         if "times" in stored:
             start, end = map(datetime.fromisoformat, stored["times"])
-            given["all_day"], given["own_zone"] = (
-                start.tzinfo is None,
-                times.known_zone(stored["zone"]),
-            )
+            given["all_day"] = start.tzinfo is None
+            given["own_zone"] = times.known_zone(stored["zone"])
             given["span"] = tuple(
                 each.replace(tzinfo=each.tzinfo or zone).astimezone(UTC) for each in (start, end)
             )

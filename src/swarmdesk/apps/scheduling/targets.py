@@ -58,7 +58,7 @@ class Plan:
     new_time: str = ""
 
     def once(
-        self, action: Callable[[], Saved], took_effect: Callable[[Event | None], bool]
+        self, call: Call, action: Callable[[], Saved], took_effect: Callable[[Event | None], bool]
     ) -> Saved:
         """If the outcome is unknown, the error says whether the event is now as asked."""
         calendar, event = self.target.calendar, self.target.changed
@@ -67,7 +67,7 @@ class Plan:
             now = calendar.find(event.calendar, event.id, event.zone)
             return f"event {calendar.shown_id(event.id)} is as asked" if took_effect(now) else None
 
-        return checked_if_unknown(action, "the calendar", look)
+        return checked_if_unknown(call, action, "the calendar", look)
 
     def result(self, text: str, *more_warnings: str) -> ToolResult:
         warnings = [f"Warning: {each}" for each in (*self.warnings, *more_warnings) if each]
@@ -105,6 +105,7 @@ def find_target(
 
 
 def describe(
+    call: Call,
     title: str,
     plan: Plan,
     fields: Mapping[str, str],
@@ -120,7 +121,7 @@ def describe(
     if not target.was_read:
         preview = Preview("event", title, {"Event": event.id, **fields}, body, [*warnings, _UNREAD])
         return account.intent(
-            preview, content=what, ask="Nobody can tell who will be notified.", plan=plan
+            call, preview, content=what, ask="Nobody can tell who will be notified.", plan=plan
         )
     everyone = [*target.changed.addresses, *(plan.edit.guests or ()), event.organizer or ""]
     if event.organizer and account.app in DIRECT:
@@ -129,12 +130,14 @@ def describe(
     shown = {"Event": event.title, "Now": event.when, **fields}
     if told:
         shown["Notifies"] = ", ".join(told)
-        shown |= {"They are told": how} if (how := target.calendar.how_guests_are_told()) else {}
+        if how := target.calendar.how_guests_are_told():
+            shown["They are told"] = how
     if target.splits:
         warnings.append("This is this occurrence and all those after it.")
     elif target.changed.recurrence:
         warnings.append("This is the whole series, not one occurrence.")
     return account.intent(
+        call,
         Preview("event", title, shown, body, warnings),
         {"event": json.dumps(target.changed.state, sort_keys=True)},
         recipients=as_recipients({"attendees": told}),
@@ -144,25 +147,28 @@ def describe(
     )
 
 
-def end_series(plan: Plan) -> Saved:
+def end_series(call: Call, plan: Plan) -> Saved:
     """End the target's series before its occurrence, and keep what undo needs."""
     calendar, series, event = plan.target.calendar, plan.target.changed, plan.target.event
     edit = Edit(recurrence=rules.ended_before(series, event))
     saved = plan.once(
+        call,
         lambda: calendar.end_series(series, event),
         lambda now: now is not None and now.recurrence != series.recurrence,
     )
-    record_change(calendar, series, edit, saved)
+    record_change(call, calendar, series, edit, saved)
     return saved
 
 
-def record_change(calendar: Calendar, event: Event, edit: Edit | None, saved: Saved) -> None:
+def record_change(
+    call: Call, calendar: Calendar, event: Event, edit: Edit | None, saved: Saved
+) -> None:
     """Keep what undo needs: all that was there if the provider can restore it, else the edit back."""
     about = {"id": event.id, "calendar": event.calendar, "title": event.title}
     invited = bool(event.guests or (edit and edit.guests))
     if saved.earlier:
-        calendar.account.record("restore", **about, earlier=saved.earlier, invited=invited)
+        calendar.account.record(call, "restore", **about, earlier=saved.earlier, invited=invited)
     elif edit and len(before := edit.undoing(event)) > 1:
         after = (saved.event or edit.applied_to(event)).state
         kind = "move" if edit.span else "update"
-        calendar.account.record(kind, **about, before=before, after=after, invited=invited)
+        calendar.account.record(call, kind, **about, before=before, after=after, invited=invited)

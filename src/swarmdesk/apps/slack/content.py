@@ -21,12 +21,11 @@ def whole_text(message: Json) -> str:
     """Each part once."""
     text = message.get("text") or ""
     # What a person types is sent twice: as text, and as a block of rich text. An app's may say more.
-    blocks = [
-        each
-        for each in message.get("blocks") or ()
-        if not text or each.get("type") != "rich_text" or _words(_block(each)) - _words(text)
-    ]
-    parts = [text, *map(_block, blocks)]
+    parts = [text]
+    for block in message.get("blocks") or ():
+        part = _block(block)
+        if not text or block.get("type") != "rich_text" or _words(part) - _words(text):
+            parts.append(part)
     for attachment in message.get("attachments") or ():
         parts.append(_attachment(attachment))
     return "\n".join(dict.fromkeys(part for part in parts if part.strip()))

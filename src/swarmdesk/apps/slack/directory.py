@@ -5,15 +5,17 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from typing import TYPE_CHECKING
 
 from swarmdesk.apps.accounts import NotConnectedError, each_at_once
 from swarmdesk.apps.composio.client import App, Json, next_token, records
 from swarmdesk.apps.outcomes import before_sending
-from swarmdesk.call import current_call
 from swarmdesk.core.effects import Spellings
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.text import folded, one_line
+
+if TYPE_CHECKING:
+    from swarmdesk.store.notes import Notes
 
 # Slack's own names are in lower case, so `General` and `Design` are never taken for ids.
 CHANNEL_ID = re.compile(r"[CDG][A-Z0-9]{2,}")
@@ -53,13 +55,14 @@ class Place:
 class Directory:
     """Names are remembered for the thread, so that an id from an earlier result needs no look-up."""
 
-    def __init__(self, app: App) -> None:
+    def __init__(self, app: App, notes: "Notes") -> None:
         self.app = app
+        self._notes = notes
         self._kind = f"slack names {app.id}"
 
     @cached_property
     def _known(self) -> dict[str, list[str]]:
-        return current_call().notes.all(self._kind)
+        return self._notes.all(self._kind)
 
     def recall(self, slack_id: str) -> Place:
         return Place(slack_id, *self._known.get(slack_id, ()))
@@ -85,7 +88,7 @@ class Directory:
     def remember(self, place: Place) -> Place:
         if place.name and place.has_id and self._known.get(place.id) != [place.name, place.about]:
             self._known[place.id] = [place.name, place.about]
-            current_call().notes.set(self._kind, place.id, self._known[place.id])
+            self._notes.set(self._kind, place.id, self._known[place.id])
         return place
 
     def resolve(self, given: str) -> Place:
@@ -177,8 +180,11 @@ class Directory:
         pages = self.app.pages(
             "SLACK_LIST_ALL_CHANNELS", "cursor", types=kinds, exclude_archived=True, limit=200
         )
-        named = (each for page in pages for each in _channels_in(page) if is_named(each))
-        return [*islice(named, 1)] or found
+        for page in pages:
+            for place in _channels_in(page):
+                if is_named(place):
+                    return [place]
+        return found
 
     def _candidates(self, given: str, name: str) -> tuple[list[Place], list[Json]]:
         if "@" in given:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from swarmdesk.apps import times
 from swarmdesk.apps.accounts import each_at_once
-from swarmdesk.apps.composio.client import App, Json, next_token, open_app, records
+from swarmdesk.apps.composio.client import App, Json, all_records, next_token, open_app, records
 from swarmdesk.apps.slack.content import whole_text
 from swarmdesk.apps.slack.directory import Directory, mentioned_in, person_in
 from swarmdesk.call import Call, current_call
@@ -33,13 +33,14 @@ def read(
 ) -> str:
     """The latest messages of a channel or a thread, oldest first."""
     call = current_call()
-    directory = Directory(app := open_app(call, "slack", account))
+    app = open_app(call, "slack", account)
+    directory = Directory(app, call.notes)
     place = directory.named(directory.resolve(channel))
     where = {"channel": directory.conversation(place), "latest": before}
     if thread_ts:
         # A thread comes oldest first, and its end is what matters.
         pages = app.pages(THREAD, "cursor", **where, ts=thread_ts, limit=_PAGE)
-        whole = {each["ts"]: each for page in pages for each in records(page, "messages")}
+        whole = {each["ts"]: each for each in all_records(pages, "messages")}
         found, more = list(whole.values())[-limit:], len(whole) > limit
     else:
         found, more = _latest(app, limit, **where)
@@ -53,14 +54,17 @@ def unread(*, limit: int = 20, account: str | None = None) -> str:
     """What is unread in the most recent conversations, then unanswered replies in threads."""
     call = current_call()
     app = open_app(call, "slack", account)
-    directory = Directory(hurried := replace(app, longest_wait=_CATCH_UP_WAIT))
+    hurried = replace(app, longest_wait=_CATCH_UP_WAIT)
+    directory = Directory(hurried, call.notes)
     kinds = "im,mpim,private_channel,public_channel"
     pages = app.pages(
         "SLACK_LIST_CONVERSATIONS", "cursor", types=kinds, exclude_archived=True, limit=200
     )
-    listed = [each for page in pages for each in records(page, "channels", "conversations")]
+    listed = list(all_records(pages, "channels", "conversations"))
     listed.sort(key=lambda each: (-(each.get("updated") or 0), not each.get("is_im")))
-    checked, lines, unchecked = listed[:_MOST_CONVERSATIONS], [], dict[str, list[str]]()
+    checked = listed[:_MOST_CONVERSATIONS]
+    lines = []
+    unchecked: dict[str, list[str]] = {}
     results = each_at_once(lambda each: _unread_in(hurried, each["id"], limit), checked)
     for conversation, result in zip(checked, results, strict=True):
         if isinstance(result, ToolError):
@@ -84,11 +88,10 @@ def unread(*, limit: int = 20, account: str | None = None) -> str:
 def search(query: str, *, limit: int = 20, account: str | None = None) -> str:
     """Messages that match Slack's own query language, newest first."""
     call = current_call()
-    directory, found, number = (
-        Directory(app := open_app(call, "slack", account)),
-        list[Json](),
-        0,
-    )
+    app = open_app(call, "slack", account)
+    directory = Directory(app, call.notes)
+    found: list[Json] = []
+    number = 0
     while True:
         number += 1
         reply = app.read(
@@ -111,7 +114,9 @@ def search(query: str, *, limit: int = 20, account: str | None = None) -> str:
 
 def find_user(name: str, *, account: str | None = None) -> str:
     """The people that fit a name or an address."""
-    directory, lines = Directory(open_app(current_call(), "slack", account)), []
+    call = current_call()
+    directory = Directory(open_app(call, "slack", account), call.notes)
+    lines = []
     for user in directory.find_users(name.strip().lstrip("@")):
         profile = user.get("profile") or {}
         about = (profile.get(key) for key in ("title", "email", "status_text"))
@@ -191,9 +196,11 @@ def _parent_of(message: Json) -> str | None:
 
 def _entries(call: Call, directory: Directory, messages: Sequence[Json]) -> list[str]:
     zone = call.settings.timezone
-    authors = (each["user"] for each in messages if each.get("user"))
-    mentioned = (user for each in messages for user in mentioned_in(whole_text(each)))
-    people, lines = directory.people([*authors, *mentioned]), []
+    users = [message["user"] for message in messages if message.get("user")]
+    for message in messages:
+        users += mentioned_in(whole_text(message))
+    people = directory.people(users)
+    lines = []
     for message in messages:
         person = people.get(message.get("user", ""))
         author = person and (person.about or person.name)

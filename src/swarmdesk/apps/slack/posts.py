@@ -3,10 +3,11 @@
 import re
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from swarmdesk.apps import times
 from swarmdesk.apps.composio.client import App, Json, open_app, records, unwrapped
-from swarmdesk.apps.outcomes import CLOCK_SKEW, bare_letters, checked_if_unknown
+from swarmdesk.apps.outcomes import CLOCK_SKEW, approved_plan, bare_letters, checked_if_unknown
 from swarmdesk.apps.slack.content import whole_text
 from swarmdesk.apps.slack.directory import CHANNEL_ID, Directory, Place, mentioned_in
 from swarmdesk.apps.slack.history import HISTORY, THREAD
@@ -22,10 +23,19 @@ _COMMAND = re.compile(r"<(![^<>]*)(>?)")
 _BARE_CALL = re.compile(r"(?<![\w/])@(?=(channel|here|everyone)\b)", re.IGNORECASE)
 
 
+@dataclass(frozen=True)
+class _Plan:
+    """The account that an approval showed, and the place that the name was found to mean."""
+
+    app: App
+    place: Place
+
+
 def posting(
     channel: str, text: str, *, thread_ts: str | None = None, account: str | None = None
 ) -> Intent:
     """Describes `post`, and pins the channel that the name was found to mean."""
+    call = current_call()
     if not text.strip():
         raise ToolError("The message is empty.")
     if len(as_plain_text(text)) > LONGEST:
@@ -34,8 +44,8 @@ def posting(
         raise ToolError(
             '`thread_ts` is the parent\'s ts exactly as read, such as "1800000000.000100".'
         )
-    call = current_call()
-    directory = Directory(app := open_app(call, "slack", account))
+    app = open_app(call, "slack", account)
+    directory = Directory(app, call.notes)
     place, doubt = for_rules(call, directory, directory.resolve(channel))
     fields = {"To": str(place)}
     if mentioned := mentioned_in(text):
@@ -48,12 +58,13 @@ def posting(
     if as_plain_text(text) != text:
         warnings.append("A mention of everyone in it goes as plain text, and alerts nobody.")
     return app.intent(
+        call,
         Preview("message", "Post to Slack", fields, text, warnings),
         {"channel": place.id},
         recipients={"channel": [place.spellings]},
         content=content(text, thread_ts),
         insist=doubt,
-        plan=place,
+        plan=_Plan(app, place),
         more_fields=lambda: (
             {"In reply to": _parent(directory, place, thread_ts)} if thread_ts else {}
         ),
@@ -63,14 +74,14 @@ def posting(
 def post(text: str, *, thread_ts: str | None = None) -> ToolResult:
     """Post once, to the place that `posting` found."""
     call = current_call()
-    directory = Directory(app := open_app(call, "slack"))
-    place: Place = call.intent.plan
+    plan = approved_plan(call, _Plan)
+    app, place = plan.app, plan.place
     arguments = {
-        "channel": directory.conversation(place),
+        "channel": Directory(app, call.notes).conversation(place),
         "markdown_text": as_plain_text(text),
         "thread_ts": thread_ts,
     }
-    reply = post_once(app, lambda: app.write("SLACK_SEND_MESSAGE", **arguments), arguments)
+    reply = post_once(call, app, lambda: app.write("SLACK_SEND_MESSAGE", **arguments), arguments)
     ts = reply.get("ts")
     return ToolResult(f"Posted to {place}.{f' ts: {ts}' if ts else ''}", metadata={"ts": ts})
 
@@ -114,34 +125,35 @@ def for_rules(call: Call, directory: Directory, place: Place) -> tuple[Place, st
     return place, None if judged else "A rule denies some channels, and this may be one of them."
 
 
-def post_once[T](app: App, action: Callable[[], T], arguments: Json) -> T:
+def post_once[T](call: Call, app: App, action: Callable[[], T], arguments: Json) -> T:
     """Post, and keep what undo needs."""
     channel, parent = arguments["channel"], arguments.get("thread_ts")
-    text, since = arguments.get("markdown_text") or "", f"{time.time() - CLOCK_SKEW:.6f}"
+    text = arguments.get("markdown_text") or ""
+    since = f"{time.time() - CLOCK_SKEW:.6f}"
+    directory = Directory(app, call.notes)
 
     def look() -> str | None:
         # Slack posts to a name, but reads only from an id.
-        found = messages_in(
-            app, Directory(app).channel(channel.lstrip("#")).id, parent, oldest=since
-        )
-        same = (
-            each
-            for each in found
-            if text and bare_letters(each.get("text") or "") == bare_letters(text)
-        )
-        return next((f"ts {each['ts']}" for each in same if each["ts"] >= since), None)
+        channel_id = directory.channel(channel.lstrip("#")).id
+        for message in messages_in(app, channel_id, parent, oldest=since):
+            is_same = text and bare_letters(message.get("text") or "") == bare_letters(text)
+            if is_same and message["ts"] >= since:
+                return f"ts {message['ts']}"
+        return None
 
-    reply = checked_if_unknown(action, "the channel", look)
+    reply = checked_if_unknown(call, action, "the channel", look)
     posted = unwrapped(reply)
     if ts := posted.get("ts"):
-        directory, stored = Directory(app), (posted.get("message") or {}).get("text")
+        stored = (posted.get("message") or {}).get("text")
         place = directory.recall(
             posted["channel"] if isinstance(posted.get("channel"), str) else channel
         )
         # A later post to this id is then seen to go to the same place.
         if not Place(channel).has_id:
             place = directory.remember(Place(place.id, f"#{channel.lstrip('#').lower()}"))
-        app.record("post", id=ts, channel=place.id, thread=parent, where=str(place), text=stored)
+        app.record(
+            call, "post", id=ts, channel=place.id, thread=parent, where=str(place), text=stored
+        )
     return reply
 
 

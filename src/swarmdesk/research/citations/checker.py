@@ -77,13 +77,11 @@ def summary(citations: Sequence[Citation]) -> list[dict[str, Any]]:
 
 def faults(citations: Sequence[Citation]) -> str:
     """A line for each unverified citation, for the model that can repair it."""
-    lines = (
-        f"- {each.link.url}"
-        + (f' "{one_line(each.link.quote, 120)}"' if each.link.quote else "")
-        + f": {each.fault}"
-        for each in citations
-        if each.fault
-    )
+    lines = []
+    for each in citations:
+        if each.fault:
+            quote = f' "{one_line(each.link.quote, 120)}"' if each.link.quote else ""
+            lines.append(f"- {each.link.url}{quote}: {each.fault}")
     return "\n".join(dict.fromkeys(lines))
 
 

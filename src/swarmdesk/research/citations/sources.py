@@ -115,4 +115,5 @@ def _keys_in(text: str) -> set[str]:
     urls = find_urls(text)
     # Mail and Slack escape the ampersand, and Slack puts a link's words after a bar.
     urls |= {html.unescape(url) for url in urls if "&amp;" in url}
-    return {page_key(each) for url in urls for each in (url, url.partition("|")[0])}
+    urls |= {url.partition("|")[0] for url in urls}
+    return set(map(page_key, urls))

@@ -3,6 +3,7 @@
 import copy
 import re
 from collections import defaultdict
+from itertools import chain
 from typing import Any
 from urllib.parse import urldefrag, urljoin
 
@@ -157,9 +158,9 @@ def _join_split_body(tree: Element, found: str) -> bool:
             if next(box.iterancestors("article")) is article:
                 boxes[box.get("class")].append(box)
         for alike in boxes.values():
-            longest = [max((p.text_content() for p in box.findall("p")), key=len) for box in alike]
+            longest = map(_longest_paragraph, alike)
             taken = {_letters(text) in letters for text in longest if len(text) > 200}
-            around = (outer for box in alike for outer in box.iterancestors())
+            around = chain.from_iterable(box.iterancestors() for box in alike)
             if taken == {True, False} and set(alike).isdisjoint(around):
                 for box in alike[1:]:
                     alike[0].extend(list(box))
@@ -172,6 +173,10 @@ def _repeats(heading: str, title: str) -> bool:
     words, known = (set(re.findall(r"\w+", each.casefold())) for each in (heading, title))
     is_close = heading.startswith("# ") and len(words & known) * 2 > len(words)
     return is_close or _letters(heading) == _letters(title) != ""
+
+
+def _longest_paragraph(box: Any) -> str:
+    return max((str(paragraph.text_content()) for paragraph in box.findall("p")), key=len)
 
 
 def _letters(text: str) -> str:

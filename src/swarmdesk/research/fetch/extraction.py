@@ -106,6 +106,8 @@ def _read_pdf(got: Download, stopped: threading.Event) -> Source:
         title=one_line(about.get("Title", ""), 300),
         published="-".join(made.groups()) if made else "",
         text="\n\n".join(f"[Page {number}]\n{text}" for number, text in enumerate(pages, 1)),
-        all_text=_OUR_MARKS.sub(lambda mark: mark[1] or " " * (mark[0] != "~~"), "\n".join(pages)),
+        all_text=_OUR_MARKS.sub(
+            lambda mark: mark[1] or ("" if mark[0] == "~~" else " "), "\n".join(pages)
+        ),
         remark=f"Only {len(pages)} of its {total} pages were read." if len(pages) < total else "",
     )

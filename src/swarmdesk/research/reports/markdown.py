@@ -38,11 +38,10 @@ def compose(title: str, body: str, found: Scan, citations: Sequence[Citation], z
     by_source: dict[str, dict[str, Citation]] = {}
     for each in citations:
         by_source.setdefault(page_key(each.link.url), {}).setdefault(each.link.quote, each)
-    numbers = {
-        (key, words): f"{number}{_letter(place) if len(cited) > 1 else ''}"
-        for number, (key, cited) in enumerate(by_source.items(), 1)
-        for place, words in enumerate(cited)
-    }
+    numbers = {}
+    for number, (key, cited) in enumerate(by_source.items(), 1):
+        for place, words in enumerate(cited):
+            numbers[key, words] = f"{number}{_letter(place) if len(cited) > 1 else ''}"
     text = _with_numbers(body, found, citations, numbers).strip("\n")
     heading, _, rest = text.partition("\n")
     if heading.strip("# ").casefold() == title.strip().casefold():

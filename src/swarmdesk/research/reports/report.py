@@ -24,22 +24,24 @@ _SAVED = "report"
 
 def saving_report(file_path: str, title: str, content: str, *, overwrite: bool = False) -> Intent:
     """Describes `save_report`, and pins the file that it would replace."""
-    settings = current_call().settings
+    call = current_call()
+    settings = call.settings
     path = paths.resolve(settings, file_path)
     if path.suffix.lower() not in _ENDINGS:
         raise ToolError(f"The file's ending picks the format. Use one of: {', '.join(_ENDINGS)}.")
-    name, digest = paths.display(settings, path), disk.fingerprint(path) or ""
-    if digest == disk.FOLDER:
+    name = paths.display(settings, path)
+    fingerprint = disk.fingerprint(path) or ""
+    if fingerprint == disk.FOLDER:
         raise ToolError(f"{name} is a folder. Give the path of a file.")
-    if digest and not overwrite:
+    if fingerprint and not overwrite:
         raise ToolError(f"{name} exists. Choose another name, or set overwrite to replace it.")
-    is_anothers = digest and digest != current_call().notes.get(_SAVED, str(path))
+    is_anothers = fingerprint and fingerprint != call.notes.get(_SAVED, str(path))
     return Intent(
         writes=[path],
         urls=(),
         ask=f"It replaces {name}, which holds other work." if is_anothers else None,
         preview=Preview(title=f"Save the report {name}", fields={"Title": title}, body=content),
-        pinned={"replaces": digest},
+        pinned={"replaces": fingerprint},
     )
 
 
@@ -74,9 +76,10 @@ def save_report(title: str, content: str) -> ToolResult:
 def _rendered(call: Call, path: Path, title: str, markdown: str) -> bytes:
     if path.suffix.lower() == ".pdf":
         tokens = parser().parse(markdown)
-        for inner in (each for token in tokens for each in token.children or ()):
-            if inner.type == "softbreak":
-                inner.type, inner.content = "text", " "
+        for token in tokens:
+            for inner in token.children or ():
+                if inner.type == "softbreak":
+                    inner.type, inner.content = "text", " "
         work = partial(by_name, "pdf_writer.from_tokens", tokens, {})
         return bytes(isolated(work, call.stopped))
     if path.suffix.lower() == ".docx":

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
-from swarmdesk.call import current_call
+from swarmdesk.call import Call
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.text import STOP_WORDS
 from swarmdesk.research.search.services import Service, plain, remark
@@ -64,7 +64,7 @@ class Paper:
         return f"https://doi.org/{quote(self.doi, safe='/:;()')}" if self.doi else self.page
 
 
-def crossref(wanted: Wanted) -> list[Paper]:
+def crossref(call: Call, wanted: Wanted) -> list[Paper]:
     """Published works of every field."""
     years = {"from-pub-date": wanted.year_from, "until-pub-date": wanted.year_to}
     parameters = {
@@ -73,14 +73,14 @@ def crossref(wanted: Wanted) -> list[Paper]:
         "offset": (wanted.page - 1) * wanted.limit,
         "select": _CROSSREF_FIELDS,
         "filter": ",".join(f"{name}:{year}" for name, year in years.items() if year),
-        "mailto": current_call().settings.get("SWARMDESK_CONTACT_EMAIL"),
+        "mailto": call.settings.get("SWARMDESK_CONTACT_EMAIL"),
     }
     with CROSSREF.reading():
-        works = json.loads(CROSSREF.get("/works", parameters))["message"]["items"]
+        works = json.loads(CROSSREF.get(call, "/works", parameters))["message"]["items"]
         return [_from_crossref(work) for work in works if work.get("title")]
 
 
-def arxiv(wanted: Wanted) -> list[Paper]:
+def arxiv(call: Call, wanted: Wanted) -> list[Paper]:
     """Preprints that hold all the words."""
     from xml.etree import ElementTree
 
@@ -99,13 +99,13 @@ def arxiv(wanted: Wanted) -> list[Paper]:
         "sortBy": "relevance",
     }
     with ARXIV.reading():
-        feed = ElementTree.fromstring(ARXIV.get("/api/query", parameters))
+        feed = ElementTree.fromstring(ARXIV.get(call, "/api/query", parameters))
         if not feed.tag.endswith("}feed"):
             raise ValueError(feed.tag)
         return [_from_arxiv(entry) for entry in feed.findall("entry", _FEED)]
 
 
-def openalex(wanted: Wanted) -> list[Paper]:
+def openalex(call: Call, wanted: Wanted) -> list[Paper]:
     """Works with their open copies and citation counts. It needs a key."""
     days = {
         "from_publication_date": wanted.year_from and f"{wanted.year_from}-01-01",
@@ -117,10 +117,10 @@ def openalex(wanted: Wanted) -> list[Paper]:
         "page": wanted.page,
         "select": _OPENALEX_FIELDS,
         "filter": ",".join(f"{name}:{day}" for name, day in days.items() if day),
-        "api_key": OPENALEX.key,
+        "api_key": OPENALEX.key(call.settings),
     }
     with OPENALEX.reading():
-        works = json.loads(OPENALEX.get("/works", parameters))["results"]
+        works = json.loads(OPENALEX.get(call, "/works", parameters))["results"]
         return [_from_openalex(work) for work in works if work.get("display_name")]
 
 
@@ -166,8 +166,10 @@ def _from_arxiv(entry: Any) -> Paper:
 
 
 def _from_openalex(work: Mapping[str, Any]) -> Paper:
-    places = work.get("abstract_inverted_index") or {}
-    words = sorted((place, word) for word, each in places.items() for place in each)
+    words = []
+    for word, places in (work.get("abstract_inverted_index") or {}).items():
+        words += [(place, word) for place in places]
+    words.sort()
     source = (work.get("primary_location") or {}).get("source") or {}
     copy = work.get("best_oa_location") or {}
     return Paper(

@@ -37,9 +37,11 @@ def search_products(
     page: int = 1,
 ) -> ToolResult:
     """Offers with their prices, which are recorded as sources."""
-    if not SEARCHAPI.key:
+    call = current_call()
+    if not SEARCHAPI.key(call.settings):
         raise ToolError(f"Searching for products needs a key. Set {SEARCHAPI.key_setting}.")
-    low, high = price_min or 0, math.inf if price_max is None else price_max
+    low = price_min or 0
+    high = math.inf if price_max is None else price_max
     if low > high:
         raise ToolError("`price_min` is above `price_max`. Swap them.")
     parameters = {
@@ -55,10 +57,10 @@ def search_products(
     }
     # Google takes the prices as a hint, and in many countries does not sort at all.
     with SEARCHAPI.reading():
-        found = searchapi_results(parameters, "shopping_results")
+        found = searchapi_results(call, parameters, "shopping_results")
         offers = [each for each in found if low <= (each.get("extracted_price") or low) <= high]
         listings = [_listing(each) for each in sorted(offers, key=_ORDERS[sort_by])[:limit]]
-    keep_listings(current_call().journal, (each for each in listings if each.url))
+    keep_listings(call.journal, (each for each in listings if each.url))
     entries = [
         f"{number}. {each.title}\n{each.text}\n{each.url}".rstrip()
         for number, each in enumerate(listings, 1)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
-from swarmdesk.call import Call, current_call
+from swarmdesk.call import Call
 from swarmdesk.core.errors import ToolError
 from swarmdesk.research.search.services import Service, plain, remark
 
@@ -39,13 +39,12 @@ class Query:
         sites = " OR ".join(f"site:{site}" for site in self.sites)
         return f"{self.words} ({sites})" if len(self.sites) > 1 else f"{self.words} {sites}".strip()
 
-    @property
-    def period(self) -> str | None:
+    def period(self, today: date) -> str | None:
         """The shortest recent period that covers the dates, for services that take no range."""
-        age = (_today(current_call()) - self.after).days if self.after else None
-        return next(
-            (name for name, days in _PERIODS.items() if age is not None and age <= days), None
-        )
+        if self.after is None:
+            return None
+        age = (today - self.after).days
+        return next((name for name, days in _PERIODS.items() if age <= days), None)
 
 
 @dataclass(frozen=True)
@@ -60,32 +59,32 @@ class Hit:
     """Given where `url` may be a search engine's redirect."""
 
 
-def searxng(query: Query) -> list[Hit]:
+def searxng(call: Call, query: Query) -> list[Hit]:
     """The user's own SearXNG, which filters only by a recent period."""
-    parameters = {"q": query.text, "format": "json", "time_range": query.period}
+    period = query.period(call.settings.today())
+    parameters = {"q": query.text, "format": "json", "time_range": period}
     with SEARXNG.reading():
-        reply = json.loads(SEARXNG.get("/search", parameters))
+        reply = json.loads(SEARXNG.get(call, "/search", parameters))
         if not reply["results"] and (down := reply.get("unresponsive_engines")):
             raise ToolError(f"SearXNG's engines did not answer: {remark(down)}.")
         return [_hit(each, "url", "content", "publishedDate") for each in reply["results"]]
 
 
-def brave(query: Query) -> list[Hit]:
+def brave(call: Call, query: Query) -> list[Hit]:
     """Brave Search's API."""
     parameters = {"q": query.text, "count": query.limit, "text_decorations": "false"}
     if query.after or query.before:
-        parameters["freshness"] = (
-            f"{query.after or '1990-01-01'}to{query.before or _today(current_call())}"
-        )
-    headers = {"X-Subscription-Token": BRAVE.key, "Accept": "application/json"}
+        last = query.before or call.settings.today()
+        parameters["freshness"] = f"{query.after or '1990-01-01'}to{last}"
+    headers = {"X-Subscription-Token": BRAVE.key(call.settings), "Accept": "application/json"}
     with BRAVE.reading():
-        reply = json.loads(BRAVE.get("/res/v1/web/search", parameters, headers))
+        reply = json.loads(BRAVE.get(call, "/res/v1/web/search", parameters, headers))
         if "web" not in reply and reply["type"] == "search":
             return []
         return [_hit(each, "url", "description", "page_age") for each in reply["web"]["results"]]
 
 
-def searchapi(query: Query) -> list[Hit]:
+def searchapi(call: Call, query: Query) -> list[Hit]:
     """Google's results, through SearchAPI."""
     parameters = {
         "engine": "google",
@@ -94,25 +93,25 @@ def searchapi(query: Query) -> list[Hit]:
         "time_period_max": query.before and f"{query.before:%m/%d/%Y}",
     }
     with SEARCHAPI.reading():
-        results = searchapi_results(parameters, "organic_results")
+        results = searchapi_results(call, parameters, "organic_results")
         return [_hit(each, "link", "snippet", "date") for each in results]
 
 
-def searchapi_results(parameters: Mapping[str, Any], part: str) -> list[dict[str, Any]]:
+def searchapi_results(call: Call, parameters: Mapping[str, Any], part: str) -> list[dict[str, Any]]:
     """One list of SearchAPI's reply. A reply of another shape is an error."""
-    headers = {"Authorization": f"Bearer {SEARCHAPI.key}"}
-    reply = json.loads(SEARCHAPI.get("/api/v1/search", parameters, headers))
+    headers = {"Authorization": f"Bearer {SEARCHAPI.key(call.settings)}"}
+    reply = json.loads(SEARCHAPI.get(call, "/api/v1/search", parameters, headers))
     # It reports an empty search as an error too, and under HTTP 200.
     if (error := reply.get("error")) and "didn't return any results" not in error:
         raise ToolError(f"SearchAPI failed: {remark(error)}")
     return list(reply.get(part, []) if error or "search_metadata" in reply else reply[part])
 
 
-def ddgs(query: Query) -> list[Hit]:
+def ddgs(call: Call, query: Query) -> list[Hit]:
     """Search with no key. It cannot tell throttling from no results, so both raise."""
     from ddgs import DDGS
 
-    period = query.period
+    period = query.period(call.settings.today())
     try:
         found = DDGS().text(query.text, timelimit=period and period[0], max_results=query.limit)
     except Exception as error:  # It scrapes several engines, and any of them can fail in any way.
@@ -129,7 +128,7 @@ def ddgs(query: Query) -> list[Hit]:
 class Provider:
     """A way to search, and the setting that it needs."""
 
-    search: Callable[[Query], list[Hit]]
+    search: Callable[[Call, Query], list[Hit]]
     needs: str | None = None
     """The setting without which it is not set up."""
     takes_date_range: bool = False
@@ -159,7 +158,3 @@ def _day(text: str) -> date | None:
     with contextlib.suppress(ValueError):
         return datetime.strptime(f"{text} Z", "%b %d, %Y %z").date()
     return None
-
-
-def _today(call: Call) -> date:
-    return call.settings.today()

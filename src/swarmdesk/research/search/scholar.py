@@ -33,11 +33,14 @@ async def search_papers(
     page: int = 1,
 ) -> ToolResult:
     """Up to `limit` works from each index. None is left out, so the next page misses none."""
+    call = current_call()
     if year_from and year_to and year_from > year_to:
         raise ToolError("`year_from` is later than `year_to`. Swap them.")
     wanted = indexes.Wanted(checked_query(query), limit, page, year_from, year_to)
-    asked = [indexes.crossref, indexes.arxiv, *([indexes.openalex] if indexes.OPENALEX.key else [])]
-    outcomes = await side_by_side([partial(index, wanted) for index in asked])
+    asked = [indexes.crossref, indexes.arxiv]
+    if indexes.OPENALEX.key(call.settings):
+        asked.append(indexes.openalex)
+    outcomes = await side_by_side([partial(index, call, wanted) for index in asked])
     failures = " ".join(str(each) for each in outcomes if isinstance(each, ToolError))
     papers = _merged([each for each in outcomes if isinstance(each, list)])
     if failures and not papers:
@@ -48,7 +51,7 @@ async def search_papers(
         year = str(paper.year or "")
         for url in filter(is_web_url, (paper.url, paper.page, paper.open_copy)):
             listings.append(Source(url=url, title=paper.title, text=paper.abstract, published=year))
-    keep_listings(current_call().journal, listings)
+    keep_listings(call.journal, listings)
     entries = [
         _entry(number, paper, _ROOM_FOR_ABSTRACTS // len(papers))
         for number, paper in enumerate(papers, 1)

@@ -12,10 +12,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from swarmdesk.call import Call, current_call
+from swarmdesk.call import Call
 from swarmdesk.core.concurrency import in_thread
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.network import parse_retry_after, tls_context
+from swarmdesk.core.settings import Settings
 from swarmdesk.core.text import one_line
 
 if TYPE_CHECKING:
@@ -52,27 +53,26 @@ class Service:
     advice: Mapping[int, str] = field(default_factory=dict)
     """What an HTTP status means at this service, where that is not the usual."""
 
-    @property
-    def key(self) -> str:
-        return current_call().settings.get(self.key_setting) or ""
-
-    @property
-    def base_url(self) -> str:
-        return (current_call().settings.get(self.url_setting) or self.default_url).rstrip("/")
+    def key(self, settings: Settings) -> str:
+        return settings.get(self.key_setting) or ""
 
     def get(
-        self, path: str, parameters: Mapping[str, Any], headers: Mapping[str, str] | None = None
+        self,
+        call: Call,
+        path: str,
+        parameters: Mapping[str, Any],
+        headers: Mapping[str, str] | None = None,
     ) -> bytes:
         import httpx
 
-        url = self.base_url.removesuffix(path) + path
+        base_url = call.settings.get(self.url_setting) or self.default_url
+        url = base_url.rstrip("/").removesuffix(path) + path
         given = {name: value for name, value in parameters.items() if value not in (None, "")}
-        call = current_call()
         try:
-            with self._turn(url):
+            with self._turn(call, url):
                 reply = _client(call).get(url, params=given, headers=headers)
                 if reply.status_code == 429 and (pause := _pause(reply)) <= _LONGEST_PAUSE:
-                    self._wait(max(pause, self.interval or 0))
+                    _wait(call, max(pause, self.interval or 0))
                     reply = _client(call).get(url, params=given, headers=headers)
         except httpx.TimeoutException:
             raise ToolError(f"{self.name} did not answer in time.") from None
@@ -98,19 +98,15 @@ class Service:
             ) from error
 
     @contextlib.contextmanager
-    def _turn(self, url: str) -> Iterator[None]:
+    def _turn(self, call: Call, url: str) -> Iterator[None]:
         if self.interval is None:
             yield
             return
         queue = _queues.setdefault(url, _Queue())
         with queue.lock:
-            self._wait(queue.next_start - time.monotonic())
+            _wait(call, queue.next_start - time.monotonic())
             queue.next_start = time.monotonic() + self.interval
             yield
-
-    def _wait(self, seconds: float) -> None:
-        if current_call().stopped.wait(max(0.0, seconds)):
-            raise ToolError("The search was stopped.")
 
     def _explain(self, reply: "httpx.Response") -> str:
         status = reply.status_code
@@ -165,6 +161,11 @@ def _client(call: Call) -> "httpx.Client":
             verify=tls_context(),
         ),
     )
+
+
+def _wait(call: Call, seconds: float) -> None:
+    if call.stopped.wait(max(0.0, seconds)):
+        raise ToolError("The search was stopped.")
 
 
 def _pause(reply: "httpx.Response") -> float:

@@ -39,6 +39,7 @@ async def search(
     limit: int = 8,
 ) -> ToolResult:
     """The merged hits of all queries, which are recorded as sources."""
+    call = current_call()
     texts = list(dict.fromkeys(map(checked_query, [query] if isinstance(query, str) else query)))
     if not 1 <= len(texts) <= MOST_QUERIES:
         raise ToolError(f"Give from 1 to {MOST_QUERIES} queries.")
@@ -47,10 +48,9 @@ async def search(
     hosts = [host_name(site.strip().removeprefix("site:")).removeprefix("www.") for site in sites]
     if not all(host and " " not in host for host in hosts):
         raise ToolError("Each of `sites` must be a host name, such as who.int.")
-    call = current_call()
     order = _providers(call)
     outcomes = await side_by_side(
-        [partial(_ask, Query(text, limit, hosts, after, before), order) for text in texts]
+        [partial(_ask, call, Query(text, limit, hosts, after, before), order) for text in texts]
     )
     answers = [each for each in outcomes if isinstance(each, _Answer)]
     if not answers:
@@ -63,12 +63,12 @@ async def search(
     ]
     keep_listings(call.journal, listings)
     # Queries are named by number: a result that repeated one would vouch for addresses in it.
-    remarks = [
-        f"Query {number} failed, so its results are missing. {outcome}"
-        for number, outcome in enumerate(outcomes, 1)
-        if isinstance(outcome, ToolError)
-    ]
-    remarks += [f"{failure} {a.provider} was used." for a in answers for failure in a.failures]
+    remarks = []
+    for number, outcome in enumerate(outcomes, 1):
+        if isinstance(outcome, ToolError):
+            remarks.append(f"Query {number} failed, so its results are missing. {outcome}")
+    for answer in answers:
+        remarks += [f"{failure} {answer.provider} was used." for failure in answer.failures]
     if (after or before) and not all(PROVIDERS[a.provider].takes_date_range for a in answers):
         remarks.append("A result with no date may lie outside the dates that you gave.")
     entries = [_entry(number, each) for number, each in enumerate(listings, 1)]
@@ -99,23 +99,22 @@ def _providers(call: Call) -> list[str]:
     return ready
 
 
-def _ask(query: Query, order: Sequence[str]) -> _Answer:
+def _ask(call: Call, query: Query, order: Sequence[str]) -> _Answer:
     # One that has failed in this run goes last, so that each search need not wait for it again.
-    failed: set[str] = current_call().resources.get("web.failed_providers", set)
+    failed: set[str] = call.resources.get("web.failed_providers", set)
     failures: list[str] = []
     for name in sorted(order, key=failed.__contains__):
-        if current_call().stopped.is_set():
+        if call.stopped.is_set():
             break
         try:
-            hits = PROVIDERS[name].search(query)
+            hits = PROVIDERS[name].search(call, query)
         except ToolError as error:
             failed.add(name)
             failures.append(str(error))
         else:
             failed.discard(name)
-            return _Answer(
-                name, [hit for hit in hits if _fits(hit, query)][: query.limit], failures
-            )
+            fitting = [hit for hit in hits if _fits(hit, query)]
+            return _Answer(name, fitting[: query.limit], failures)
     raise ToolError(" ".join(failures))
 
 

@@ -17,7 +17,8 @@ _OUR_KEYS = ("SWARMDESK_", "COMPOSIO_", "OPENAI_")
 
 async def describe(kit: Kit, entry: Entry, arguments: Arguments) -> Intent:
     """The intent of a call, which asks unless the user has agreed to the kit as it is."""
-    return await in_thread(lambda: _intent(current_call(), kit, entry, arguments))
+    call = current_call()
+    return await in_thread(lambda: _intent(call, kit, entry, arguments))
 
 
 def remember(kit: Kit, call: Call) -> None:

@@ -46,11 +46,10 @@ async def prepare(kit: Kit, call: Call) -> Path:
 
 def _place(kit: Kit, call: Call, backend: Backend) -> Path:
     # The code is mounted afresh for each call, so editing it rebuilds nothing.
-    inputs = [
-        file
-        for file in contents.files(kit)
-        if not file.is_relative_to(kit.code) and file.suffix not in (".yaml", ".yml", ".md")
-    ]
+    inputs = []
+    for file in contents.files(kit):
+        if not file.is_relative_to(kit.code) and file.suffix not in (".yaml", ".yml", ".md"):
+            inputs.append(file)
     python = backend.image or [str(Path(sys.executable).resolve()), sys.version]
     version = contents.digest(inputs, contents.requirements(kit), python)
     which = hashlib.sha256(bytes(kit.folder)).hexdigest()

@@ -45,7 +45,8 @@ def read_signature(sources: Sources, module: str, name: str) -> tuple[str, Schem
     docstring, arguments = read_docstring(ast.get_docstring(found.node)), found.node.args
     positional = [*arguments.posonlyargs, *arguments.args]
     defaults = [*[None] * (len(positional) - len(arguments.defaults)), *arguments.defaults]
-    hints, properties, required = _Hints(sources), {}, []
+    hints = _Hints(sources)
+    properties, required = {}, []
     for argument, default in zip(
         [*positional, *arguments.kwonlyargs], [*defaults, *arguments.kw_defaults], strict=True
     ):
@@ -159,7 +160,9 @@ def _object(properties: dict[str, Schema], required: list[str]) -> Schema:
 
 
 def _any_of(options: list[Schema]) -> Schema:
-    flat = [part for each in options for part in each.get("anyOf", [each])]
+    flat = []
+    for option in options:
+        flat += option.get("anyOf", [option])
     distinct = [each for index, each in enumerate(flat) if each not in flat[:index]]
     if not distinct or {} in distinct:
         return {}

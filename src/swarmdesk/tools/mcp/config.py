@@ -161,7 +161,8 @@ def _server(
 
 
 def _check_values(entry: Mapping[str, Any]) -> None:
-    if isinstance(timeout := entry.get("timeout", 0), bool) or not -math.inf < timeout < 1e15:
+    timeout = entry.get("timeout", 0)
+    if isinstance(timeout, bool) or not -math.inf < timeout < 1e15:
         raise ManifestError('needs a number of seconds for "timeout".')
     if None in entry.get("args", ()):
         raise ManifestError('has a null in "args". Give it a value, or remove it.')

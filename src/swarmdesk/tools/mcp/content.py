@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from mcp import types
 
-from swarmdesk.call import MARKS, Call, current_call
+from swarmdesk.call import MARKS, Call
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.results import ToolResult, to_json
 from swarmdesk.workspace import overwrite, paths
@@ -20,10 +20,10 @@ _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 """What providers take. Any other kind would cost the whole request."""
 
 
-def result_of(reply: types.CallToolResult) -> ToolResult:
+def result_of(call: Call, reply: types.CallToolResult) -> ToolResult:
     """Text stays text, pictures are shown, and other bytes become files in the workspace."""
     images: list[str] = []
-    texts = [_text_of(current_call(), part, images) for part in reply.content]
+    texts = [_text_of(call, part, images) for part in reply.content]
     data = reply.structuredContent
     if data is not None and not _is_told(data, texts):
         texts.append(to_json(data))

@@ -84,10 +84,13 @@ class Grants:
             has_expired = grant.expires is not None and time.time() > grant.expires - _EARLY_SECONDS
             return bool(grant.refresh_token) and (has_expired or grant.access_token == refused)
 
-        if is_spent(grant := self.load()):
+        grant = self.load()
+        if is_spent(grant):
             with self.lock:
-                if is_spent(grant := self.load()):
-                    self.save(grant := self._renewed(grant))
+                grant = self.load()  # It may have been renewed while we waited.
+                if is_spent(grant):
+                    grant = self._renewed(grant)
+                    self.save(grant)
         return grant.access_token
 
     def note_challenge(self, challenge: str) -> None:

@@ -59,7 +59,9 @@ class McpServer:
     def _spec(self, tool: Mapping[str, Any]) -> ToolSpec:
         from swarmdesk.tools.mcp import client, content
 
-        config, schema, hints = self.config, tool["inputSchema"], tool.get("annotations", {})
+        config = self.config
+        schema = tool["inputSchema"]
+        hints = tool.get("annotations", {})
 
         async def describe(_arguments: Arguments) -> Intent:
             # Started here, a server that cannot start is a plain failure and nobody is asked.
@@ -67,8 +69,9 @@ class McpServer:
             return Intent(app=self.name)
 
         async def invoke(arguments: Arguments) -> ToolResult:
-            reply = await client.call_tool(config, tool["name"], arguments, current_call())
-            result = await in_thread(partial(content.result_of, reply))
+            call = current_call()
+            reply = await client.call_tool(config, tool["name"], arguments, call)
+            result = await in_thread(partial(content.result_of, call, reply))
             # Only the process's masker knows a token that was renewed during the run.
             return replace(result, content=process_masker.text(config.masker.text(result.content)))
 

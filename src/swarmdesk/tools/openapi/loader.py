@@ -13,9 +13,11 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from swarmdesk.call import current_call
 from swarmdesk.core.effects import Intent
 from swarmdesk.core.errors import UsageError
 from swarmdesk.core.settings import Settings
@@ -124,7 +126,7 @@ class _Reader:
             return schemas.check(schema, arguments)
 
         async def describe(_arguments: Arguments) -> Intent:
-            operation.check_settings()
+            operation.check_settings(current_call().settings)
             return Intent(app=self._api.name)
 
         texts = dict.fromkeys(str(entry[k]) for k in ("summary", "description") if entry.get(k))
@@ -149,7 +151,7 @@ class _Reader:
         listed = map(
             self.resolve, [*(item.get("parameters") or ()), *(entry.get("parameters") or ())]
         )
-        ours = {(key.place, key.name.lower()) for option in keys for key in option}
+        ours = {(key.place, key.name.lower()) for key in chain.from_iterable(keys)}
         ours |= {("header", name.lower()) for name in (*_OUR_HEADERS, *self._api.headers)}
         ours |= {("query", name.lower()) for name in self._api.query}
         for (place, name), each in {(p.get("in"), str(p.get("name"))): p for p in listed}.items():

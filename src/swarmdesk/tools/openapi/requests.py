@@ -4,6 +4,7 @@ import base64
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -14,6 +15,7 @@ from swarmdesk.core.errors import OutcomeUnknownError, ToolError, TransientError
 from swarmdesk.core.network import parse_retry_after
 from swarmdesk.core.results import ToolResult
 from swarmdesk.core.secrets import SHORTEST_SECRET, Masker
+from swarmdesk.core.settings import Settings
 from swarmdesk.tools.output import KEPT_LIMIT
 from swarmdesk.tools.spec import Arguments
 
@@ -45,8 +47,8 @@ class Key:
     name: str
     scheme: str = ""
 
-    def value(self) -> str | None:
-        return next(filter(None, map(current_call().settings.get, self.variables)), None)
+    def value(self, settings: Settings) -> str | None:
+        return next(filter(None, map(settings.get, self.variables)), None)
 
 
 @dataclass(frozen=True)
@@ -74,13 +76,16 @@ class Operation:
     """The argument that is the body. Without one, the body is all that is not a parameter."""
     keys: Sequence[Sequence[Key]]
 
-    def check_settings(self) -> tuple[str, Sequence[Key]]:
+    def check_settings(self, settings: Settings) -> tuple[str, Sequence[Key]]:
         """The server's address and the keys to use, or an error that names what to set."""
         variable = f"{self.api.prefix}_BASE_URL"
-        server = current_call().settings.get(variable) or self.server
+        server = settings.get(variable) or self.server
         if not server.startswith(("http://", "https://")):
             raise ToolError(f"The {self.api.name} API has no address. Set {variable} in .env.")
-        usable = [option for option in self.keys if all(key.value() for key in option)]
+        usable = []
+        for option in self.keys:
+            if all(key.value(settings) for key in option):
+                usable.append(option)
         if self.keys and not usable and not (self.api.headers or self.api.query):
             names = " and ".join(key.variables[0] for key in self.keys[0])
             raise ToolError(f"The {self.api.name} API needs a key. Set {names} in .env.")
@@ -89,8 +94,9 @@ class Operation:
 
 async def send(operation: Operation, arguments: Arguments) -> ToolResult:
     """Make the request. A status of 400 or more is an error result."""
-    server, keys = operation.check_settings()
-    request, masker = _request(operation, arguments, server, keys)
+    settings = current_call().settings
+    server, keys = operation.check_settings(settings)
+    request, masker = _request(settings, operation, arguments, server, keys)
     name = f"The {operation.api.name} API"
     try:
         # The pipeline times the call.
@@ -131,7 +137,7 @@ async def send(operation: Operation, arguments: Arguments) -> ToolResult:
 
 
 def _request(
-    operation: Operation, arguments: Arguments, server: str, keys: Sequence[Key]
+    settings: Settings, operation: Operation, arguments: Arguments, server: str, keys: Sequence[Key]
 ) -> tuple[httpx.Request, Masker]:
     path, rest = operation.path, dict(arguments)
     pairs: dict[str, list[tuple[str, str]]] = {"query": [], "header": [], "cookie": []}
@@ -145,13 +151,12 @@ def _request(
             pairs[parameter.place] += _pairs(parameter, value)
     pairs["query"] += [(name, _text(value)) for name, value in operation.api.query.items()]
     pairs["header"] += operation.api.headers.items()
-    secrets = {
-        name: value.rpartition(" ")[2]
-        for name, value in operation.api.headers.items()
-        if name.lower() not in ("accept", "content-type", "user-agent")
-    }
+    secrets = {}
+    for name, value in operation.api.headers.items():
+        if name.lower() not in ("accept", "content-type", "user-agent"):
+            secrets[name] = value.rpartition(" ")[2]
     for key in keys:
-        value = secrets[key.variables[0]] = key.value() or ""
+        value = secrets[key.variables[0]] = key.value(settings) or ""
         if key.scheme == "Basic":
             value = secrets["BASIC_AUTH"] = base64.b64encode(value.encode()).decode()
         pairs[key.place].append((key.name, f"{key.scheme} {value}".strip()))
@@ -171,11 +176,9 @@ def _content(media_type: str | None, body: Any, headers: dict[str, bytes]) -> di
     if media_type is None or body is None:
         return {}
     if media_type.startswith((FORM, "multipart/")) and isinstance(body, dict):
-        fields = [
-            pair
-            for name, value in body.items()
-            for pair in _pairs(Parameter(name, name, "body", "deepObject", True), value)
-        ]
+        fields: list[tuple[str, str]] = []
+        for name, value in body.items():
+            fields += _pairs(Parameter(name, name, "body", "deepObject", True), value)
         if media_type.startswith("multipart/"):
             return {"files": [(name, (None, value)) for name, value in fields]}
         headers["content-type"] = FORM.encode()
@@ -201,7 +204,7 @@ def _pairs(parameter: Parameter, value: Any) -> Iterator[tuple[str, str]]:
 
 def _joined(value: Any, separator: str = ",") -> str:
     if isinstance(value, dict):
-        value = [each for pair in value.items() for each in pair]
+        value = list(chain.from_iterable(value.items()))
     return separator.join(map(_text, value)) if isinstance(value, list) else _text(value)
 
 

@@ -8,7 +8,7 @@ from agency_swarm.tools import BaseTool
 from agents import FunctionTool
 from pydantic import ValidationError
 
-from swarmdesk.call import current_call
+from swarmdesk.call import Call, current_call
 from swarmdesk.core.effects import Intent
 from swarmdesk.core.errors import UsageError
 from swarmdesk.tools import framework_internals, function_tools, schemas
@@ -54,27 +54,31 @@ def _from_class(tool: Any, place: dict[str, Any]) -> ToolSpec:
     by_name = tool.model_config.get("validate_by_name") or tool.model_config.get("populate_by_name")
     known = {**parameters["properties"], **(tool.model_fields if by_name else {})}
 
-    def build(arguments: Arguments) -> Any:
+    def build(call: Call, arguments: Arguments) -> Any:
         try:
             instance = tool(**arguments)
         except ValidationError as error:
             raise schemas.invalid_arguments(schemas.pydantic_faults(error)) from None
-        if (context := current_call().framework_context) is not None:
-            framework_internals.give_context(instance, function_tools.with_shortcuts(context))
+        if call.framework_context is not None:
+            context = function_tools.with_shortcuts(call.framework_context)
+            framework_internals.give_context(instance, context)
         return instance
 
     def validate(arguments: Arguments) -> Arguments:
+        call = current_call()
         # The framework ignores an unknown argument, so a misspelt `bcc` would vanish unseen.
         if tool.model_config.get("extra") != "allow":
             schemas.refuse_unknown(arguments, known)
-        build(arguments)
+        build(call, arguments)
         return arguments
 
     async def invoke(arguments: Arguments) -> Any:
-        return function_tools.plain_output(await call_tool_code(build(arguments).run))
+        call = current_call()
+        return function_tools.plain_output(await call_tool_code(call, build(call, arguments).run))
 
     async def describe(arguments: Arguments) -> Intent:
-        intent: Intent = await call_tool_code(build(arguments).describe_call)
+        call = current_call()
+        intent: Intent = await call_tool_code(call, build(call, arguments).describe_call)
         return intent
 
     return ToolSpec(

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any, overload
 
+from swarmdesk.call import current_call
 from swarmdesk.core.effects import EFFECTS, ORIGINS, Effect, Origin
 from swarmdesk.core.errors import UsageError
 from swarmdesk.core.results import ToolResult
@@ -143,14 +144,14 @@ def from_function(function: Callable[..., Any], **place: Any) -> ToolSpec:
         return filled
 
     async def invoke(arguments: Arguments) -> Any:
+        call = current_call()
         # A copy, so that a tool which changes its arguments cannot change the record of them.
         values = convert(json.loads(json.dumps(arguments, default=str)))
-        positional = [
-            values.pop(each.name, each.default)
-            for each in inspect.signature(function).parameters.values()
-            if each.kind is each.POSITIONAL_ONLY
-        ]
-        return as_result(await call_tool_code(function, *positional, **values))
+        positional = []
+        for parameter in inspect.signature(function).parameters.values():
+            if parameter.kind is parameter.POSITIONAL_ONLY:
+                positional.append(values.pop(parameter.name, parameter.default))
+        return as_result(await call_tool_code(call, function, *positional, **values))
 
     return ToolSpec(
         name=name,

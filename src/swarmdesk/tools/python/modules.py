@@ -28,22 +28,20 @@ def tools_in(module: ModuleType) -> list[Any]:
     found = [each for each in found if id(each) not in wrapped]
     if not found:
         exported = vars(module).get("__all__", public)
-        found = [
-            value
-            for name, value in public.items()
-            if name in exported and _is_own_function(value, module)
-        ]
+        for name, value in public.items():
+            if name in exported and _is_own_function(value, module):
+                found.append(value)
     return list({id(each): each for each in found}.values())
 
 
 def would_be_tools(module: ModuleType) -> list[type]:
     """Classes with a `run` whose author seems to have forgotten the base class."""
-    return [
-        value
-        for name, value in vars(module).items()
-        if isinstance(value, type) and not name.startswith("_")
-        if value.__module__ == module.__name__ and hasattr(value, "run")
-    ]
+    found = []
+    for name, value in vars(module).items():
+        is_own_class = isinstance(value, type) and value.__module__ == module.__name__
+        if is_own_class and not name.startswith("_") and hasattr(value, "run"):
+            found.append(value)
+    return found
 
 
 def place_of(tool: Any) -> tuple[Path | None, int | None]:

@@ -5,16 +5,17 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from swarmdesk.call import active_call
+from swarmdesk.call import Call
 from swarmdesk.core.concurrency import call_either
 from swarmdesk.core.settings import builtin_agency
 from swarmdesk.core.side_loop import SideLoop
 
 
-async def call_tool_code(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+async def call_tool_code(
+    call: Call, function: Callable[..., Any], /, *args: Any, **kwargs: Any
+) -> Any:
     """Sync code gets a thread, and async code of the user's the run's side loop."""
-    call = active_call.get(None)
-    if call is None or not inspect.iscoroutinefunction(function) or _is_built_in(function):
+    if not inspect.iscoroutinefunction(function) or _is_built_in(function):
         return await call_either(function, *args, **kwargs)
     return await call.resources.get("side loop", SideLoop).run(lambda: function(*args, **kwargs))
 

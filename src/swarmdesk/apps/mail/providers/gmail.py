@@ -12,7 +12,7 @@ from typing import Any
 
 from swarmdesk.apps.accounts import NotConnectedError, Scope
 from swarmdesk.apps.composio import files
-from swarmdesk.apps.composio.client import App, Json, clearing, next_token, records
+from swarmdesk.apps.composio.client import App, Json, all_records, clearing, next_token, records
 from swarmdesk.apps.mail.mailbox import Leaving, Mailbox, NoSuchMailError
 from swarmdesk.apps.mail.records import Draft, Mail, Outgoing, Page, Receipt
 from swarmdesk.apps.outcomes import before_sending
@@ -64,7 +64,7 @@ class GmailMailbox(Mailbox):
         pages = self._app.pages(
             "GMAIL_FETCH_EMAILS", "page_token", query=query, ids_only=True, max_results=500
         )
-        found = (_id_of(each) for page in pages for each in records(page, "messages"))
+        found = map(_id_of, all_records(pages, "messages"))
         return list(dict.fromkeys(found))
 
     def fetch(self, mail_id: str) -> Mail:
@@ -85,7 +85,7 @@ class GmailMailbox(Mailbox):
     def thread(self, mail: Mail) -> list[Mail]:
         thread = mail.thread or mail.id
         pages = self._app.pages("GMAIL_FETCH_MESSAGE_BY_THREAD_ID", "page_token", thread_id=thread)
-        found = [mail_in(each) for page in pages for each in records(page, "messages")]
+        found = [mail_in(each) for each in all_records(pages, "messages")]
         if not found:
             raise ToolError(f"Gmail gave no thread {thread}. Take an id from FindEmails.")
         return found

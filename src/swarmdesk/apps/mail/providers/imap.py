@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from email.utils import format_datetime, formataddr, make_msgid
+from itertools import product
 
 from imapclient import IMAPClient
 
@@ -79,7 +80,9 @@ class ImapMailbox(FolderMailbox):
         found, searched = {mail.id: mail}, set[str]()
         with self._session.use() as client:
             while len(found) < _MOST_IN_A_THREAD:
-                named = {each for m in found.values() for each in (*m.references, m.message_id)}
+                named: set[str] = set()
+                for known in found.values():
+                    named.update(known.references, [known.message_id])
                 fresh = sorted(each for each in named - searched if _is_searchable(each))[:20]
                 if not fresh:
                     break
@@ -127,8 +130,7 @@ class ImapMailbox(FolderMailbox):
         stamp = f"Date: {self._now()}\r\nMessage-ID: {self._new_message_id()}\r\n"
         stamp += "" if mail.header("from") else f"From: {self._from()}\r\n"
         data = stamp.encode() + _without(data, "Date", "Message-ID", r"X-Mozilla-[\w-]+", "Fcc")
-        everyone = [each for line in ("to", "cc", "bcc") for each in mail.addresses(line)]
-        receipt = self._transmit(data, list(dict.fromkeys(everyone)), leaving)
+        receipt = self._transmit(data, mail.everyone, leaving)
         try:
             self.delete_draft(draft_id)
         except ToolError as error:
@@ -254,9 +256,12 @@ class ImapMailbox(FolderMailbox):
         self, client: IMAPClient, folder: Folder, message_ids: Sequence[str], found: dict[str, Mail]
     ) -> None:
         headers = ("Message-ID", "In-Reply-To", "References")
-        tests = [("HEADER", header, Text(each)) for each in message_ids for header in headers]
+        tests = list(product(message_ids, headers))
+        criteria = ["OR"] * (len(tests) - 1)
+        for message_id, header in tests:
+            criteria += ["HEADER", header, Text(message_id)]
         client.select_folder(folder.path, readonly=True)
-        uids = search(client, [*["OR"] * (len(tests) - 1), *(w for test in tests for w in test)])
+        uids = search(client, criteria)
         known = {mail.message_id for mail in found.values()}
         for uid, mail in summaries(client, folder, uids[-_MOST_IN_A_THREAD:]).items():
             if mail.id not in found and not (mail.message_id and mail.message_id in known):

@@ -45,14 +45,20 @@ def newest(client: IMAPClient, folder: Folder, terms: Sequence[Term], wanted: in
     state = client.select_folder(folder.path, readonly=True)
     if not state[b"EXISTS"]:
         return []
-    criteria = [word for term in terms if term.value.isascii() for word in _criteria(term)]
-    # Searched for apart, since `search` can quote only a query that is all ASCII.
-    others = [word for term in terms if not term.value.isascii() for word in _criteria(term)]
+    criteria = []
+    others = []  # Searched for apart, since `search` can quote only a query that is all ASCII.
+    for term in terms:
+        if term.value.isascii():
+            criteria += _criteria(term)
+        else:
+            others += _criteria(term)
     if folder.holds_everything and client.has_capability("X-GM-EXT-1"):
         criteria += ["X-GM-RAW", Text("-in:inbox -in:sent -in:drafts")]
     checked_here = [term for term in terms if term.field in ("after", "before", "attachment")]
-    top = state.get(b"UIDNEXT") or max(client.search(["*"]), default=0) + 1
-    top, width, hits = top - 1, wanted, list[Hit]()
+    next_uid = state.get(b"UIDNEXT") or max(client.search(["*"]), default=0) + 1
+    top = next_uid - 1
+    width = wanted
+    hits: list[Hit] = []
     while top > 0:
         bottom = max(1, top - width + 1)
         # Mail that was moved here has a high number and an old date, so newer mail may lie below.

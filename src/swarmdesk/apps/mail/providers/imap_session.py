@@ -156,7 +156,9 @@ class Session:
         return self._client
 
     def _list(self, client: IMAPClient) -> dict[str, Folder]:
-        names, marked, everything = dict[str, str](), {"INBOX": "INBOX"}, None
+        names: dict[str, str] = {}
+        marked = {"INBOX": "INBOX"}
+        everything = None
         for given_flags, delimiter, given_path in client.list_folders():
             flags, path = {flag.lower() for flag in given_flags}, str(given_path)
             self._delimiter = delimiter.decode() if delimiter else "/"
@@ -167,24 +169,17 @@ class Session:
             everything = path if b"\\all" in flags else everything
             for flag in flags & _SPECIAL_USES.keys():
                 marked[path] = _SPECIAL_USES[flag]
-        by_name = {folded(name): path for path, name in names.items()}
-        roles = {
-            by_name[name]: role
-            for role, usual in _USUAL_NAMES.items()
-            for name in folded(usual).split(",")
-            if name in by_name
-        } | marked
+        roles = _usual_roles(names) | marked
         # Of those that share a role, the one that the server marks is the one that is written to.
         ranked = sorted(roles, key=lambda path: (path not in marked, path == everything))
-        label_of = {path: role for role, path in {roles[p]: p for p in ranked[::-1]}.items()}
+        first_of_role = {roles[path]: path for path in reversed(ranked)}
+        label_of = {path: role for role, path in first_of_role.items()}
         trash = tuple(f"{path}{self._delimiter}" for path in roles if roles[path] == "TRASH")
         roles |= {path: "TRASH" for path in names if path.startswith(trash) and path not in roles}
-        folders = [
-            Folder(
-                label_of.get(path) or _label(path), path, name, roles.get(path), path == everything
-            )
-            for path, name in names.items()
-        ]
+        folders = []
+        for path, name in names.items():
+            label = label_of.get(path) or _label(path)
+            folders.append(Folder(label, path, name, roles.get(path), path == everything))
         rank = {"INBOX": -1, "SENT": 1, "DRAFT": 1, ARCHIVE: 2, "SPAM": 3, "TRASH": 3}
         return {each.label: each for each in sorted(folders, key=lambda f: rank.get(f.label, 0))}
 
@@ -195,6 +190,17 @@ class Session:
         if "badcharset" in words.lower():
             return ToolError(f"{host} searches only for ASCII. Use a word without other letters.")
         return ToolError(f"{host} refused that ({words}). Correct what it names, or try later.")
+
+
+def _usual_roles(names: dict[str, str]) -> dict[str, str]:
+    """The roles that folders' names suggest, by path."""
+    by_name = {folded(name): path for path, name in names.items()}
+    roles = {}
+    for role, usual in _USUAL_NAMES.items():
+        for name in folded(usual).split(","):
+            if name in by_name:
+                roles[by_name[name]] = role
+    return roles
 
 
 def _label(path: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 from swarmdesk.apps.accounts import NotConnectedError, Scope, each_at_once
 from swarmdesk.apps.composio import files
-from swarmdesk.apps.composio.client import App, Json, clearing, records
+from swarmdesk.apps.composio.client import App, Json, all_records, clearing, records
 from swarmdesk.apps.mail import query as queries
 from swarmdesk.apps.mail.mailbox import Leaving, NoSuchMailError
 from swarmdesk.apps.mail.providers.folders import ARCHIVE, FolderMailbox
@@ -56,7 +56,9 @@ class OutlookMailbox(FolderMailbox):
     ) -> Page:
         if not (token or "0").isdecimal():
             raise ToolError("That page_token is not from this search. Leave it out.")
-        end, found, notes = int(token or 0) + limit, dict[str, Mail](), set[str]()
+        end = int(token or 0) + limit
+        found: dict[str, Mail] = {}
+        notes: set[str] = set()
         me = (self._app.owner or "me") if ":me" in query.lower() else ""
         for terms in queries.parse(query, self.scope.settings.timezone, me):
             checks = [term for term in terms if term.field != "in"]
@@ -88,8 +90,10 @@ class OutlookMailbox(FolderMailbox):
 
     def thread(self, mail: Mail) -> list[Mail]:
         same = f"{_SINCE_EVER} and conversationId eq {_literal(mail.thread)}"
-        labels = [label for label in self.labels() if label not in PURGED]
-        found = [each for label in labels for each in self._list(label, same, _WHOLE)]
+        found: list[Mail] = []
+        for label in self.labels():
+            if label not in PURGED:
+                found += self._list(label, same, _WHOLE)
         return [self._with_files(each) for each in found] or [mail]
 
     def download(self, mail: Mail, attachment: mime.Attachment) -> bytes:
@@ -208,7 +212,7 @@ class OutlookMailbox(FolderMailbox):
             return self._app.read("OUTLOOK_GET_MAIL_FOLDER", mail_folder_id=name)
 
         pages = self._app.pages("OUTLOOK_LIST_MAIL_FOLDERS", "page_token", top=250)
-        listed = {each["id"]: each for page in pages for each in records(page, "value")}
+        listed = {each["id"]: each for each in all_records(pages, "value")}
         roles = zip(_WELL_KNOWN, each_at_once(special, _WELL_KNOWN.values()), strict=True)
         folders = {label: folder for label, folder in roles if folder}
         taken = {folder["id"] for folder in folders.values()}

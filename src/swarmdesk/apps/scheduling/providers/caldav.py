@@ -49,7 +49,9 @@ class CaldavCalendar(Calendar):
     def between(self, span: Span, zone: ZoneInfo, calendar: str) -> Listing:
         if calendar == PRIMARY and not self._dav.collections():
             return Listing([])
-        collection, events, notes = self._collection(calendar), list[Event](), []
+        collection = self._collection(calendar)
+        events: list[Event] = []
+        notes = []
         # A day more each way, since the server places floating and all-day times by its own zone.
         for resource in self._dav.between(collection, (span[0] - times.DAY, span[1] + times.DAY)):
             try:

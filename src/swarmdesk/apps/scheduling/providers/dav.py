@@ -116,11 +116,13 @@ class DavClient:
             f'<c:time-range start="{start}" end="{end}"/>'
             "</c:comp-filter></c:comp-filter></c:filter></c:calendar-query>"
         )
-        return [
-            Resource(url, _text(each, "d:getetag"), _text(each, "c:calendar-data"))
-            for url, each in self._multistatus(self._xml("REPORT", collection.url, body, 1))
-            if url.rstrip("/") != collection.url.rstrip("/")
-        ]
+        found = []
+        for url, each in self._multistatus(self._xml("REPORT", collection.url, body, 1)):
+            if url.rstrip("/") != collection.url.rstrip("/"):
+                found.append(
+                    Resource(url, _text(each, "d:getetag"), _text(each, "c:calendar-data"))
+                )
+        return found
 
     def get(self, url: str) -> Resource | None:
         reply = self._request("GET", url, tolerate=(404, 410))

@@ -69,13 +69,7 @@ class GoogleCalendar(Calendar):
                 and not theirs.get("errors")
                 and theirs.get("is_reliable") is not False
             ):
-                found[person] = [
-                    (
-                        _instant({"dateTime": each["start"]}, zone),
-                        _instant({"dateTime": each["end"]}, zone),
-                    )
-                    for each in theirs["busy"] or ()
-                ]
+                found[person] = [_busy_span(each, zone) for each in theirs["busy"] or ()]
         return found
 
     def check(self, event: Event, edit: Edit) -> None:
@@ -172,7 +166,8 @@ class GoogleCalendar(Calendar):
 
 
 def _event(data: Json, zone: ZoneInfo, calendar: str) -> Event:
-    start, guests, me = _instant(data["start"], zone), [], None
+    start = _instant(data["start"], zone)
+    guests, me = [], None
     for each in data.get("attendees") or ():
         response = each.get("responseStatus") or "needsAction"
         guest = Guest(each.get("email") or "", each.get("displayName") or "", response)
@@ -209,6 +204,10 @@ def _event(data: Json, zone: ZoneInfo, calendar: str) -> Event:
         series=data.get("recurringEventId"),
         slot=_instant(slot, zone) if slot else None,
     )
+
+
+def _busy_span(busy: Json, zone: ZoneInfo) -> Span:
+    return _instant({"dateTime": busy["start"]}, zone), _instant({"dateTime": busy["end"]}, zone)
 
 
 def _instant(moment: Json, zone: ZoneInfo) -> datetime:

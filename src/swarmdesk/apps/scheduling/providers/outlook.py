@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from swarmdesk.apps import times
 from swarmdesk.apps.accounts import NotConnectedError, Scope
-from swarmdesk.apps.composio.client import App, Json, clearing, records, unwrapped
+from swarmdesk.apps.composio.client import App, Json, all_records, clearing, records, unwrapped
 from swarmdesk.apps.scheduling.calendar import Calendar
 from swarmdesk.apps.scheduling.records import PRIMARY, Edit, Event, Guest, Listing, Saved
 from swarmdesk.apps.times import Span
@@ -38,7 +38,7 @@ class OutlookCalendar(Calendar):
             calendar_id=None if calendar == PRIMARY else calendar,
             top=200,
         )
-        listed = [each for page in pages for each in records(page, "value")]
+        listed = list(all_records(pages, "value"))
         try:
             return Listing(
                 [self._event(e, zone, calendar) for e in listed if not e.get("isCancelled")]
@@ -157,7 +157,8 @@ class OutlookCalendar(Calendar):
         ]
 
     def _event(self, data: Json, zone: ZoneInfo, calendar: str) -> Event:
-        span, guests, me = (_instant(data["start"]), _instant(data["end"])), [], None
+        span = (_instant(data["start"]), _instant(data["end"]))
+        guests, me = [], None
         own_zone = times.known_zone(data.get("originalStartTimeZone"))
         if data.get("isAllDay"):
             local = [each if not each.hour else each.astimezone(own_zone or zone) for each in span]
@@ -203,10 +204,8 @@ def _rule(recurrence: Json) -> str:
     pattern = recurrence["pattern"]
     frequency = pattern["type"].upper().removeprefix("ABSOLUTE").removeprefix("RELATIVE")
     days = ",".join(day[:2].upper() for day in pattern.get("daysOfWeek") or ())
-    return (
-        f"RRULE:FREQ={frequency};INTERVAL={pattern.get('interval', 1)}"
-        + f";BYDAY={days}" * bool(days)
-    )
+    rule = f"RRULE:FREQ={frequency};INTERVAL={pattern.get('interval', 1)}"
+    return f"{rule};BYDAY={days}" if days else rule
 
 
 def _instant(moment: Json) -> datetime:
