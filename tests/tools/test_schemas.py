@@ -1,5 +1,6 @@
 import asyncio
 import json
+from functools import partial
 
 import jsonschema
 import pytest
@@ -109,7 +110,7 @@ def first_choice(allowed):
 
 
 @pytest.mark.public_data
-def test_all_bfcl_schemas_load_and_their_gold_calls_arrive_unchanged():
+def test_all_bfcl_schemas_load_and_their_gold_calls_arrive_unchanged(desk):
     async def echo(**arguments):
         return arguments
 
@@ -121,7 +122,7 @@ def test_all_bfcl_schemas_load_and_their_gold_calls_arrive_unchanged():
         [(name, allowed)] = case["gold"].items()
         tool, gold = tools[name], first_choice(allowed)
         try:
-            arrived = asyncio.run(tool.invoke(tool.validate(gold)))
+            arrived = desk.overview.look(partial(asyncio.run, tool.invoke(tool.validate(gold))))
         except ToolError as error:
             refused[case["id"]] = str(error)
             continue

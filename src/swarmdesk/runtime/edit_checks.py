@@ -53,7 +53,7 @@ def _fault(pipeline: Pipeline, catalogue: Catalogue, approval: Approval, edit: E
     async def attempt(call: Call) -> str | None:
         active_catalogue.set(catalogue)
         try:
-            tool = await catalogue.resolve(current_call(), approval.name)
+            tool = await catalogue.resolve(call, approval.name)
         except Exception:
             return None  # Such as a delegation, which only its run knows. That checks it again.
         try:

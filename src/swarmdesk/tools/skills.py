@@ -94,10 +94,7 @@ def _read(skill: Skill, file: str) -> str:
         name = found.relative_to(folder).as_posix()
         is_hidden = "/." in f"/{name}"
         if found.is_file() and not found.is_symlink() and not is_hidden:
-            files[name] = found.relative_to(folder).as_posix()
-        is_hidden = "/." in f"/{name}"
-        if path.is_file() and not path.is_symlink() and not is_hidden:
-            files[name] = path
+            files[name] = found
     others = ", ".join([name for name in files if name != "SKILL.md"][:_MOST_FILES])
     if not file:
         place = f"They lie in {folder}, where RunShell and RunPython can read and run them."

@@ -18,7 +18,8 @@ from swarmdesk.apps.scheduling import invitations
 from swarmdesk.apps.scheduling import series as rules
 from swarmdesk.apps.scheduling.calendar import Calendar
 from swarmdesk.apps.scheduling.providers.dav import Collection, DavClient, Resource, StaleError
-from swarmdesk.apps.scheduling.providers.ical import Component, EventFile
+from swarmdesk.apps.scheduling.providers.ical import EventFile
+from swarmdesk.apps.scheduling.providers.ical_properties import Component
 from swarmdesk.apps.scheduling.records import PRIMARY, Edit, Event, Listing, Saved
 from swarmdesk.apps.times import Span
 from swarmdesk.core.errors import OutcomeUnknownError, ToolError
