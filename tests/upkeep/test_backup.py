@@ -213,3 +213,38 @@ def test_a_home_in_use_or_a_damaged_file_is_refused(laptops, cli, model, tmp_pat
     assert "is no backup" in cli("backup", tmp_path / "bad.zip").err
     assert cli("threads", "--json").lines == []
     assert cli("restore", file, "--json").lines[0]["threads"] == 1
+
+
+def test_a_new_home_does_not_replace_the_backup_that_it_should_restore(laptops, cli, tmp_path):
+    file = tmp_path / "backup.zip"
+    laptops("ana")
+    cli("routine", "add", "brief", "Brief me.", "--cron", "0 7 * * *")
+    cli("backup", file)
+    laptops("ben")
+    slip = cli("backup", file)
+    assert slip.status == 2 and "swarmdesk restore" in slip.err
+    assert "1 routine" in cli("restore", file).out
+    assert "last made" in cli("doctor").out
+    assert cli("backup", file).status == 0
+
+
+def test_a_practice_routine_is_not_restored_among_real_accounts(laptops, cli, tmp_path):
+    file = tmp_path / "backup.zip"
+    laptops("ana")
+    cli("routine", "add", "all", "Mail everyone.", "--cron", "0 7 * * *", "--practice")
+    cli("backup", file, "--practice")
+    laptops("ben")
+    refused = cli("restore", file)
+    assert refused.status == 2 and "Add --practice" in refused.err
+    assert cli("routine", "list", "--json").lines == []
+    assert "1 routine" in cli("restore", file, "--practice").out
+
+
+def test_keys_in_a_table_or_a_comment_stay_out_of_a_backup(cli, home, tmp_path):
+    kept = '# mode = "plan"\ndeny = ["TrashEmails"]\n'
+    (home / "swarmdesk.toml").write_text(
+        f'# token = "old-{KEY[::-1]}"\n{kept}[shop]\nkey = "{KEY}"\n'
+    )
+    assert "shop in swarmdesk.toml" in cli("backup", tmp_path / "backup.zip").out
+    with zipfile.ZipFile(tmp_path / "backup.zip") as archive:
+        assert archive.read("swarmdesk.toml").decode() == kept

@@ -20,12 +20,19 @@ from urllib.parse import quote, unquote
 SHORTEST_SECRET = 6
 _SECRET_NAME = re.compile(
     r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|COOKIE|WEBHOOK)S?(_|$)"
-    r"|(^|_)(PASS|PWD|PAT|AUTH|DSN)$",
+    r"|(^|_)(PW|PWD|PAT|SK|AUTH|DSN|SALT|PEPPER)$|(?<!BY)(?<!COM)PASS$",
     re.IGNORECASE,
 )
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*+:([^@\s]{1,2000}+)@")
 _QUERY_SECRET = re.compile(r"[?&][\w-]*(?:key|token|secret|password)=([^&#\s]+)", re.IGNORECASE)
-_RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=-]{20,}|eyJ[\w-]+(\.[\w-]+){2}")
+_CONNECTION_SECRET = re.compile(r"; ?\w{0,20}(?:key|secret|password|pwd)=([^;]+)", re.IGNORECASE)
+_WEBHOOK_SECRET = re.compile(r"^https?://(?=\S*hook)\S*/([\w-]{20,})/?$")
+_RANDOM_LOOKING = re.compile(
+    r"(?=.*\d)(?=.*[A-Za-z])[\w+=-]{20,}"
+    r"|(?=.*\d)(?=.*[A-Z])[A-Za-z\d+][A-Za-z\d+/]{39}(?:[A-Za-z\d+/]*==?)?"  # Base64, as at AWS.
+    r"|(?:eyJ[\w-]+|SG)(?:\.[\w-]+){2}"  # A JSON Web Token, or SendGrid's key.
+    r"|(?:[sr]k_(?:live|test)_|sk-|gh[pos]_|xox[abp]-)[\w-]{10,}"
+)
 _PLAIN_NAME = re.compile(r"(MODEL|_ID|HOME|HOSTS?|TIMEZONE)$")
 _PLACEHOLDERS = {"ollama", "lm-studio", "not-needed", "changeme", "swarmdesk"}
 
@@ -41,6 +48,8 @@ def find_secrets(values: Mapping[str, str]) -> dict[str, str]:
                 secrets[name] = value
         elif in_query := _QUERY_SECRET.search(value):
             secrets[name] = unquote(in_query.group(1))
+        elif part := _CONNECTION_SECRET.search(value) or _WEBHOOK_SECRET.search(value):
+            secrets[name] = part.group(1)
         elif _RANDOM_LOOKING.fullmatch(value) and not _PLAIN_NAME.search(name):
             secrets[name] = value
     return {name: value for name, value in secrets.items() if _is_worth_masking(value)}

@@ -181,7 +181,7 @@ def misspelt(keys: Iterable[str], variables: Iterable[str]) -> Iterator[tuple[st
         if meant not in (None, key):
             yield key, str(meant)
     for name in variables:
-        if name.startswith(_PREFIX) and (meant := _nearest(key_of(name))):
+        if name.upper().startswith(_PREFIX) and (meant := _nearest(key_of(name.upper()))):
             if SETTINGS[meant].toml_only:
                 yield name, f"{meant} in swarmdesk.toml"
             elif name != variable_of(meant):
@@ -197,6 +197,6 @@ def _nearest(key: str) -> str | None:
     if key in SETTINGS:
         return key
     # The word is too short for likeness to tell `denied` from `entry`.
-    if "deny" in key or key.startswith("deni") or sorted(key) == sorted("deny"):
+    if "deny" in key or key.startswith(("deni", "disallow")) or sorted(key) == sorted("deny"):
         return "deny"
     return next(iter(difflib.get_close_matches(key, SETTINGS, 1, 0.8)), None)

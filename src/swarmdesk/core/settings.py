@@ -16,7 +16,7 @@ from swarmdesk.core.effects import EFFECTS, MODES, Effect, Mode
 from swarmdesk.core.environment import real_environment
 from swarmdesk.core.errors import UsageError
 from swarmdesk.core.secrets import SHORTEST_SECRET, Masker, find_secrets
-from swarmdesk.core.setting_names import NUMBERS
+from swarmdesk.core.setting_names import NUMBERS, SETTINGS
 
 DEFAULT_MODEL = "gpt-5.6-terra"
 _OUR_PREFIXES = ("SWARMDESK_", "OPENAI_", "COMPOSIO_")
@@ -159,9 +159,8 @@ class Settings:
             is_named_so = name.startswith(_OUR_PREFIXES) or name.endswith(_SECRET_SUFFIXES)
             if is_named_so or name in self.env_values:
                 ours[name] = value
-        in_toml = {key.upper(): text for key, text in self.toml.items() if isinstance(text, str)}
         secrets: dict[str, str] = {}
-        for source in (ours, self.env_values, in_toml):
+        for source in (ours, self.env_values, _texts_in(self.toml)):
             for name, value in find_secrets(source).items():
                 # A value that another source overrides is still a secret.
                 if value not in secrets.values():
@@ -182,6 +181,11 @@ class Settings:
                 raise UsageError(
                     f"`{key}` in {self.toml_file} is not where rules go. Put `allow = [...]` and "
                     "`deny = [...]` at the top of the file, above any [table]."
+                )
+            if isinstance(value, dict) and (guard := _misplaced_guard(key, value)):
+                raise UsageError(
+                    f"`{guard}` in {self.toml_file} has no effect under [{key}]. "
+                    "Put it at the top of the file, above any [table]."
                 )
         for name, problem in self.misspellings():
             if setting_names.is_guard(name):
@@ -270,6 +274,31 @@ def one_of[T: str](choices: Sequence[T], value: object, what: str) -> T:
         if isinstance(value, str) and choice == value.strip().lower():
             return choice
     raise UsageError(f"{what} is {value!r}. Choose one of: {', '.join(choices)}.")
+
+
+def _texts_in(table: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+    """A TOML table's texts at any depth, each named like a variable."""
+    texts = {}
+    for key, value in table.items():
+        name = prefix + key.upper().replace("-", "_")
+        if isinstance(value, str):
+            texts[name] = value
+        elif isinstance(value, dict):
+            texts |= _texts_in(value, f"{name}_")
+    return texts
+
+
+def _misplaced_guard(name: str, table: Mapping[str, Any]) -> str | None:
+    """A guard that a table swallowed. One for a user's own tool may have a `mode` or `max_steps`."""
+    is_for_us = name in ("swarmdesk", "settings", "limits", "prices")
+    for key, value in table.items():
+        is_unmistakable = key.startswith(("max_run_", "max_day_")) or (key, value) == (
+            "mode",
+            "plan",
+        )
+        if key in SETTINGS and SETTINGS[key].guard and (is_for_us or is_unmistakable):
+            return key
+    return None
 
 
 def _default_home() -> Path:

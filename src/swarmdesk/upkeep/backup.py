@@ -13,6 +13,7 @@
 import contextlib
 import json
 import os
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,8 +25,10 @@ from sqlalchemy import select
 from swarmdesk.core import passwords, setting_names
 from swarmdesk.core.config_files import read_text
 from swarmdesk.core.errors import StoreError, UsageError
+from swarmdesk.core.secrets import find_secrets
 from swarmdesk.core.settings import Settings
 from swarmdesk.store import archive
+from swarmdesk.store.notes import Notes
 from swarmdesk.store.schema import changes as changes_table
 from swarmdesk.store.store import Store
 from swarmdesk.workspace import changes, paths, secret_files
@@ -41,12 +44,18 @@ _PLAIN_VARIABLES = {
 }
 # Restored, these would lead back to the old records.
 _OF_THIS_PLACE = ("SWARMDESK_HOME", "SWARMDESK_DATABASE_URL")
+_COMMENTED_OUT = re.compile(r"""^[ \t]*#[# \t]*([\w.-]+) *= *["'](.+)["'].*\n?""", re.MULTILINE)
 
 
 def back_up(settings: Settings, store: Store, file: Path) -> list[str]:
     """Write the backup. Gives what it leaves out, which must be entered again after a restore."""
     if file.exists() and not archive.is_backup(file):
         raise UsageError(f"{file} exists and is no backup. Name a new file, such as backup.zip.")
+    if file.exists() and not last_backup(store):  # As on a new laptop, when `restore` was meant.
+        raise UsageError(
+            f"{file} is the backup of another home, so it was not replaced. "
+            "Name a new file, or use `swarmdesk restore` to fill this home from it."
+        )
     if not file.parent.is_dir():
         raise UsageError(f"There is no folder {file.parent}. Make it, or name another.")
     Memories(settings, store).all()  # Who wrote each can be told only on this machine.
@@ -59,6 +68,7 @@ def back_up(settings: Settings, store: Store, file: Path) -> list[str]:
         "home": str(settings.home),
         "workspace": str(settings.workspace),
         "agency": None if settings.builtin else str(settings.agency),
+        "practice": settings.practice,
         "variables": variables,
         "enter_again": [*left_out, *_passwords(settings)],
     }
@@ -74,8 +84,13 @@ def back_up(settings: Settings, store: Store, file: Path) -> list[str]:
             f"The backup was not written ({error.strerror}). "
             f"Check the space and permissions of {file.parent} and {home}."
         ) from error
-    store.shared_notes.set(*_LAST, {"time": began, "file": str(file)})
+    note_backup(store.shared_notes, file, began)
     return list(facts["enter_again"])
+
+
+def note_backup(shared_notes: Notes, file: Path, made: float) -> None:
+    """Record the home's latest backup: one that it wrote, or the one that it was restored from."""
+    shared_notes.set(*_LAST, {"time": made, "file": str(file)})
 
 
 def last_backup(store: Store) -> dict[str, Any] | None:
@@ -127,7 +142,14 @@ def _plain_settings(settings: Settings) -> tuple[dict[str, str], str, list[str]]
     left_out += [name for name in _keys_in_use(settings) if name not in left_out]
     if not settings.builtin:
         return {}, "", left_out
-    return variables, settings.masker.text(tomlkit.dumps(toml)), left_out
+    text = _COMMENTED_OUT.sub(_unless_secret, tomlkit.dumps(toml))
+    return variables, settings.masker.text(text), left_out
+
+
+def _unless_secret(setting: re.Match[str]) -> str:
+    """A key that is commented out may still work."""
+    line, name, value = setting.group(0, 1, 2)
+    return "" if find_secrets({name: value}) else line
 
 
 def _keys_in_use(settings: Settings) -> Iterator[str]:

@@ -18,7 +18,7 @@ from swarmdesk.store.notes import Notes
 from swarmdesk.store.records import ScheduledMail
 from swarmdesk.store.schema import calls, jobs, outbox, requests, routines, runs, threads
 from swarmdesk.store.store import Store
-from swarmdesk.upkeep.backup import ACCOUNT_FILES, TOML
+from swarmdesk.upkeep.backup import ACCOUNT_FILES, TOML, note_backup
 from swarmdesk.upkeep.relocation import Relocation
 from swarmdesk.workspace import changes, paths, trust
 
@@ -49,6 +49,7 @@ def restore(settings: Settings, store: Store, file: Path) -> Restored:
     try:
         with archive.scratch(settings.state_folder) as folder:
             manifest = archive.unpack(file, folder)
+            _refuse_other_office(file, manifest, settings)
             relocation = Relocation(manifest, settings)
             with contextlib.closing(Database(folder)) as copy:
                 if damage := copy.damage():
@@ -60,6 +61,7 @@ def restore(settings: Settings, store: Store, file: Path) -> Restored:
                     )
                 workspace = relocation.of(manifest.get("workspace")) or settings.workspace
                 trust.doubt_unknown(Notes(copy, ""), Path(workspace))
+                note_backup(Notes(copy, ""), file, manifest["created"])
                 with copy.read() as records, store.database.write(durable=True) as target:
                     counts = _fill(store.database, records, target)
                     _place_files(settings, folder, manifest, relocation)
@@ -77,6 +79,14 @@ def restore(settings: Settings, store: Store, file: Path) -> Restored:
         to_copy=[folder for folder in folders if not Path(folder).is_dir()],
         to_merge=sorted(map(str, settings.state_folder.glob("*.restored.*"))),
     )
+
+
+def _refuse_other_office(file: Path, manifest: dict[str, Any], settings: Settings) -> None:
+    """A routine that was made in practice must not come to act on real accounts."""
+    if manifest.get("practice") and not settings.practice:
+        raise UsageError(
+            f"{file} is a backup of the practice office, so nothing was restored. Add --practice."
+        )
 
 
 def _refuse_unless_empty(database: Database, connection: Connection) -> None:

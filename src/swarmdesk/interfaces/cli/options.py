@@ -77,8 +77,8 @@ def open_desk(arguments: argparse.Namespace) -> "Desk":
     from swarmdesk.runtime.desk import Desk
 
     desk = Desk(arguments.agency, arguments.workspace)
-    if arguments.workspace:
-        _mention_if_new(desk.settings.workspace)
+    if arguments.workspace or desk.settings.get("SWARMDESK_WORKSPACE"):
+        _mention_if_new(desk.settings.workspace, just_typed=bool(arguments.workspace))
     if arguments.practice:
         from swarmdesk.interfaces.practice import PracticeDesk
 
@@ -87,10 +87,13 @@ def open_desk(arguments: argparse.Namespace) -> "Desk":
     return desk
 
 
-def _mention_if_new(workspace: Path) -> None:
-    if not workspace.exists():
-        beside = [each.name for each in workspace.parent.glob("*/")]
-        hint = did_you_mean(workspace.name, beside, 1, 0.75)
+def _mention_if_new(workspace: Path, *, just_typed: bool) -> None:
+    """One from the settings is read by every command, so it is named only if it looks mistyped."""
+    if workspace.exists():
+        return
+    beside = [each.name for each in workspace.parent.glob("*/")]
+    hint = did_you_mean(workspace.name, beside, 1, 0.75)
+    if just_typed or hint or not workspace.parent.exists():
         console.tell(f"{workspace} does not exist, so this is a new workspace. {hint}".strip())
 
 

@@ -24,13 +24,15 @@ def register(commands: Commands) -> None:
 
 def backup(arguments: argparse.Namespace) -> int:
     """Write the backup, and say what it leaves out."""
+    from swarmdesk.workspace.results import size_in_words
+
     desk = open_desk(arguments)
     left_out = desk.upkeep.back_up(arguments.file)
     size = arguments.file.stat().st_size
     if arguments.json:
         console.say_json({"file": str(arguments.file), "bytes": size, "enter_again": left_out})
         return 0
-    console.say(f"Backed up to {arguments.file} ({size / 1e6:,.1f} MB). It is not encrypted.")
+    console.say(f"Backed up to {arguments.file} ({size_in_words(size)}). It is not encrypted.")
     console.say(f"Your files and memories are not in it: copy {desk.settings.workspace} too.")
     if left_out:
         console.say(f"After a restore, enter again: {', '.join(left_out)}.")
