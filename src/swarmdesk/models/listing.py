@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ Facts = Mapping[str, Any]
 """What is known of a model, under the names that LiteLLM's list uses."""
 
 _GEMINI_ALIAS = re.compile(r"gemini-(flash|flash-lite|pro)-latest")
+_LONGEST_ENTRY = 20_000
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ FREE = Price(0, 0, 0, 0)
 
 def listed(name: str, *, has_provider: bool = False) -> Facts:
     """Empty for a model that the list does not know."""
-    known, name = _models(), current_name(name).replace("/responses/", "/")
-    return known.get(name) or (has_provider and known.get(name.partition("/")[2])) or {}
+    name = current_name(name).replace("/responses/", "/")
+    return _entry(name) or (has_provider and _entry(name.partition("/")[2])) or {}
 
 
 @cache
@@ -48,8 +49,8 @@ def current_name(name: str) -> str:
     """The newest listed model that one of Google's aliases stands for. Its own entry is stale."""
     if not (alias := _GEMINI_ALIAS.search(name)):
         return name
-    family = re.compile(rf"gemini/(gemini-(\d+(?:\.\d+)?)-{alias[1]}(?:-preview)?)")
-    members = filter(None, map(family.fullmatch, _models()))
+    family = rf'"gemini/(gemini-(\d+(?:\.\d+)?)-{alias[1]}(?:-preview)?)":'
+    members = re.finditer(family, _list_file().read_text(encoding="utf-8"))
     newest = max(members, key=lambda each: (float(each[2]), -len(each[1])))
     return name.replace(alias[0], newest[1])
 
@@ -77,11 +78,21 @@ def price_of(settings: Settings, name: str, facts: Facts) -> Price | None:
     )
 
 
-@cache
-def _models() -> dict[str, Facts]:
-    """Read without importing the framework."""
+@lru_cache(256)
+def _entry(name: str) -> Facts:
+    """Only this entry is parsed: the whole list would add 5 MB to every run."""
+    content = _list_file().read_bytes()
+    key = f"{json.dumps(name)}: {{".encode()
+    if (start := content.rfind(key)) < 0:
+        return {}
+    start += len(key) - 1
+    rest = content[start : start + _LONGEST_ENTRY]
+    facts: Facts = json.JSONDecoder().raw_decode(rest.decode(errors="ignore"))[0]
+    return facts
+
+
+def _list_file() -> Path:
+    """Found without importing the framework."""
     package = importlib.util.find_spec("agency_swarm")
     assert package is not None and package.origin is not None
-    file = Path(package.origin).parent / "data" / "model_prices_and_context_window.json"
-    models: dict[str, Facts] = json.loads(file.read_bytes())
-    return models
+    return Path(package.origin).parent / "data" / "model_prices_and_context_window.json"
