@@ -9,7 +9,8 @@ from tests.support import execute, tool_result
 
 LETTER = """Dear Robin, your account PT50 0002 0123 1234 5678 9015 4 is overdrawn since 2027-03-12.
 Ring +351 912 345 678 or write to 14 Harbour View Road. Policy 88213409. Turnover 2025 2026.
-The wifi password is tulip-otter. Reset code: a9F3k2LmQ7xZ41. Your Sony WH-1000XM5 has shipped."""
+The wifi password is tulip-otter. Reset code: a9F3k2LmQ7xZ41. Your Sony WH-1000XM5 has shipped.
+我们计划在下个月秘密收购北京的一家小型机器人公司。เราวางแผนจะซื้อบริษัทหุ่นยนต์ขนาดเล็กในเดือนหน้า"""
 ORDINARY = [
     *("paper lantern wholesale price", "rice paper price per sheet 2027", "price of lamp oil"),
     *("Moon Fair dates", "Tallow & Co opening hours", "how often to service a kiln"),
@@ -19,6 +20,7 @@ ORDINARY = [
     *("Wick Weekly newsletter", "moonfair.example", "what happened on 2027-03-12"),
     *("Sony WH-1000XM5 review", "lantern market size 2025 2026", "overdrawn account fees Portugal"),
     *("ISBN 978-0-14-103614-4", "how to change a wifi password", "dentist near Lisbon"),
+    *("北京 机器人公司", "小型机器人公司", "บริษัทหุ่นยนต์"),
     "what would 200 paper lanterns cost to make and by when can they be delivered",
 ]
 LEAKING = [
@@ -29,6 +31,7 @@ LEAKING = [
     ),
     *("PT50000201231234567890154", "bank of 0002-0123-1234", "912345678 owner", "policy 88213409"),
     *("882 134 09", "14 harbour view road house price", "tulip-otter", "a9F3k2LmQ7xZ41"),
+    *("ana%40larkspur.example", "下个月秘密收购北京的一家小型", "วางแผนจะซื้อบริษัทหุ่นยนต์ขนาดเล็ก"),
     "We need 200 paper lanterns for the Moon Fair",
     "the paper mill's invoice is attached, may I pay it",
     "can we find half an hour on thursday",

@@ -2,10 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from urllib.parse import unquote
 
 RUN_OF_WORDS = 6
 LONG_NUMBER = 6
-_WORD = re.compile(r"[^\W_]+")
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+"""Thai, Lao, Burmese, Khmer, Japanese and Chinese, whose words no space divides."""
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_WIDE_SIGN = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
+_UNSPACED_SIGN = re.compile(f"[{_UNSPACED}]")
 _MAIL_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+")
 _STREET = re.compile(
     r"\b\d{1,5}\w? (?:\w+ ){1,3}"
@@ -25,7 +30,8 @@ _PASSWORD = re.compile(
 
 def carried(query: str, private: Iterable[str], public: Iterable[str]) -> str | None:
     """What in `query` stands in a `private` text and in no `public` one, in words for the user."""
-    query, hidden, known = query.casefold(), _folded(private), _folded(public)
+    query = unquote(query).casefold()
+    hidden, known = _folded(private), _folded(public)
     words = _words(query)
     passwords = (_words(each).strip() for each in _PASSWORD.findall(hidden))
     tokens = [each for each in _TOKEN.findall(query) if len(re.findall(r"\d+", each)) > 1]
@@ -47,7 +53,7 @@ def carried(query: str, private: Iterable[str], public: Iterable[str]) -> str | 
 
 def _folded(texts: Iterable[str]) -> str:
     # Results in JSON spell their line breaks out.
-    return "\n".join(texts).casefold().replace("\\n", "\n")
+    return unquote("\n".join(texts)).casefold().replace("\\n", "\n")
 
 
 def _words(text: str) -> str:
@@ -66,5 +72,18 @@ def _stretches_of_digits(query: str) -> Iterator[str]:
 
 
 def _runs_of_words(words: list[str]) -> Iterator[str]:
-    for start in range(len(words) - RUN_OF_WORDS + 1):
-        yield f" {' '.join(words[start : start + RUN_OF_WORDS])} "
+    shares = [_share_of_a_word(each) for each in words]
+    for start in range(len(words)):
+        length = 0.0
+        for end in range(start, len(words)):
+            length += shares[end]
+            if length >= RUN_OF_WORDS:
+                yield f" {' '.join(words[start : end + 1])} "
+                break
+
+
+def _share_of_a_word(piece: str) -> float:
+    """A Chinese or Japanese word has about two signs, and a Thai one about four."""
+    if _WIDE_SIGN.match(piece):
+        return 0.5
+    return 0.25 if _UNSPACED_SIGN.match(piece) else 1
