@@ -275,10 +275,13 @@ class Episode:
         )
 
     def _interrupt(self, kind):
+        running = self._running
+        if self.world.calm:  # A server may answer a process long after that has died.
+            return
         if kind.startswith("clock"):
             jump = self.world.random.choice(JUMPS)
             self._clock_offset.value += jump if kind == "clock ahead" else -jump
-        elif alive := [each for each in self._running if each.exitcode is None]:
+        elif alive := [each for each in running if each.exitcode is None]:
             process = self.world.random.choice(alive)
             if kind == "full disk":
                 _limit_files(process, 0)

@@ -151,7 +151,8 @@ def test_copies_are_private_and_pruned_by_age_and_size(tool, files, home, desk, 
     for name in "dc":
         assert states(desk.undo("t")) == [("undone", f"Restore {name}.")]
     assert states(desk.undo("t")) == [
-        ("left", f"{name} cannot be restored: its old copy has been pruned.") for name in "ba"
+        ("left", f"{name} cannot be restored: its old copy has been pruned, or was in no backup.")
+        for name in "ba"
     ]
     assert tool("DeleteFile", path="e").metadata["error_type"] == "too_large"
 

@@ -98,7 +98,9 @@ class _Planner:
                 cause = "packages are not kept. Install them again"
             step.description = f"{name} cannot be restored: {cause}."
         elif "copy" in data and not _copy_of(self.call, data).is_file():
-            step.description = f"{name} cannot be restored: its old copy has been pruned."
+            step.description = (
+                f"{name} cannot be restored: its old copy has been pruned, or was in no backup."
+            )
         else:
             step.expected = later.expected if later else now
             if later:
