@@ -23,7 +23,7 @@ def test_a_new_user_sets_up_a_model_mail_and_calendar(page, web, dovecot, radica
     mailbox = providers.Imap(dovecot, smtp, servers.new_address())
     mailbox.receive("cleo@example.org", "Price for lanterns?", "How much?")
     radicale.add_user(mailbox.me)
-    page.goto(web.server.link)
+    page.goto(web.server.one_use_link())
     with ScriptedModel() as model:
         model.queue(call("GetCurrentTime"), "Noon.")
         tab_to(page, "Provider")

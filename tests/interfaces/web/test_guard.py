@@ -35,6 +35,16 @@ def test_only_the_whole_token_as_a_bearer_counts(web):
     assert web.get("/api/threads", headers={"authorization": f"bearer {token}"}).status_code == 200
 
 
+def test_the_browsers_link_holds_no_token_and_works_once(web):
+    server = web.server
+    once = server.one_use_link()
+    assert server.token not in once
+    with httpx.Client(trust_env=False) as browser:
+        links = (f"{server.origin}/open/guess", once, once)
+        led_to = [browser.get(link).headers["location"] for link in links]
+    assert led_to == ["/", f"/#token={server.token}", "/"]
+
+
 def test_the_token_is_random_unless_it_is_set(desk, web, monkeypatch):
     with Served(desk) as second:
         assert second.server.token != web.server.token

@@ -8,7 +8,7 @@ from typing import Any
 
 from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
-from starlette.responses import FileResponse, JSONResponse
+from starlette.responses import FileResponse, JSONResponse, RedirectResponse
 from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
@@ -17,7 +17,7 @@ import swarmdesk
 from swarmdesk.interfaces.mcp.transports import HttpEndpoint
 from swarmdesk.interfaces.web import errors
 from swarmdesk.interfaces.web.context import Context
-from swarmdesk.interfaces.web.guard import MCP_PATH, Guard
+from swarmdesk.interfaces.web.guard import MCP_PATH, Guard, signed_in_path
 from swarmdesk.interfaces.web.routes import (
     activity,
     agency,
@@ -89,6 +89,13 @@ def create_app(context: Context, token: str, hosts: Collection[str] = ()) -> ASG
     @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
     def index() -> FileResponse:
         return FileResponse(_STATIC / "index.html")
+
+    @app.get("/open/{code}", include_in_schema=False)
+    async def open_once(code: str) -> RedirectResponse:
+        if code not in context.opening_codes:
+            return RedirectResponse("/", 303)
+        context.opening_codes.remove(code)
+        return RedirectResponse(signed_in_path(token), 303)
 
     # Some systems register scripts as plain text, and browsers refuse to run such a module.
     mimetypes.add_type("text/javascript", ".js")

@@ -22,6 +22,8 @@ class Context:
         self.runs = desk.runs
         self.routines = Routines(desk)
         self.worker = IncludedWorker(desk)
+        self.opening_codes: set[str] = set()
+        """Each is exchanged for the token once."""
         self.warmed_up = threading.Event()
         self._masker = desk.settings.masker
         self._practice: Context | None = None

@@ -15,7 +15,7 @@
 import hmac
 import ipaddress
 from collections.abc import Collection
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
@@ -107,6 +107,11 @@ class Guard:
             )
         length = headers.get("content-length", "")
         return _too_large(largest) if length.isdecimal() and int(length) > largest else None
+
+
+def signed_in_path(token: str) -> str:
+    """The token is in the fragment, which a browser sends to no server."""
+    return f"/#token={quote(token, safe='')}"
 
 
 def is_loopback(name: str) -> bool:

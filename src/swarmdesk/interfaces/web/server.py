@@ -9,13 +9,13 @@ import secrets
 import socket
 import threading
 from types import FrameType
-from urllib.parse import quote
 
 import uvicorn
 
 from swarmdesk.core.errors import SwarmdeskError, UsageError
 from swarmdesk.interfaces.web.app import create_app
 from swarmdesk.interfaces.web.context import Context
+from swarmdesk.interfaces.web.guard import signed_in_path
 from swarmdesk.runtime.desk import Desk
 
 _OPEN_FILES = 10_240
@@ -61,8 +61,14 @@ class WebServer(uvicorn.Server):
 
     @property
     def link(self) -> str:
-        """The token is in the fragment, which a browser sends to no server."""
-        return f"{self.origin}/#token={quote(self.token, safe='')}"
+        """The address that opens the app, token and all."""
+        return self.origin + signed_in_path(self.token)
+
+    def one_use_link(self) -> str:
+        """For a browser's command line, where the token would stay on show to other users."""
+        code = secrets.token_urlsafe(24)
+        self.context.opening_codes.add(code)
+        return f"{self.origin}/open/{code}"
 
     def serve_forever(self, *, with_worker: bool = False) -> None:
         """Runs in progress are not cancelled at the end: they can be resumed, approvals and all."""

@@ -48,7 +48,7 @@ def serve(arguments: argparse.Namespace) -> int:
     if console.at_terminal():
         console.tell("Press Ctrl-C to stop.")
         if not arguments.no_open:
-            console.open_browser(server.link)
+            console.open_browser(server.one_use_link())
     with Listeners(server.context.desk, console.tell):
         server.serve_forever(with_worker=not arguments.no_worker)
     return 0
