@@ -103,6 +103,8 @@ class Call:
     """The values of the intent's `form` that the user has set, to be taken as they are."""
     refusal_of: Callable[[str], str | None] = lambda _url: None
     """Why the user's rules forbid this call to go on to a URL, as after a redirect."""
+    check_account: Callable[[tuple[str, ...]], None] | None = None
+    """Set for a read that a deny rule limits by account. It raises for one of these names."""
     stopped: threading.Event = field(default_factory=threading.Event)
     """Set on a timeout or Ctrl-C. Blocking code should look at it, and start nothing after it."""
     skill_folders: Sequence[Path] = ()

@@ -10,7 +10,7 @@ from swarmdesk.core.errors import SwarmdeskError
 from swarmdesk.testing import call
 
 from tests.apps.support import ANA, NOTE, expire, new_sent, requests_to, sign_in
-from tests.support import outcomes, wait_until
+from tests.support import execute, of_type, outcomes, wait_until
 
 RAW_NOTE = {"recipient_email": ANA, "subject": "Agenda", "body": "Here it is."}
 
@@ -155,3 +155,19 @@ def test_manage_connections_pages_gives_links_and_shows_no_token(office, use):
     assert "account-token" not in listed + states
     assert not any("label" in request.path for request in office.requests)
     assert "Did you mean slack" in use("ManageConnections", fails=True, toolkits=["slak"])
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [("FindEmails", {"query": "in:inbox"}), ("ReadSlack", {}), ("GMAIL_FETCH_EMAILS", {})],
+)
+def test_a_deny_rule_holds_for_a_read_that_names_no_account(office, desk, model, tool, arguments):
+    model.queue(execute(tool, **arguments), "Done.")
+    (result,) = of_type(desk.run("Go", deny=[f"{tool}(account=practice)"]), "tool_result")
+    assert result.outcome == "denied"
+
+
+def test_a_search_of_all_accounts_leaves_out_the_denied_one(two, desk, model):
+    model.queue(call("FindEmails", query="in:inbox", account="all"), "Done.")
+    (result,) = of_type(desk.run("Go", deny=["FindEmails(account=home)"]), "tool_result")
+    assert not result.is_error and "is left out: The user's rule denies this" in result.content

@@ -92,6 +92,15 @@ def test_a_draft_that_cannot_be_read_slips_past_no_rule(office, desk, use, play)
     assert outcomes(desk.approve(waiting).result()) == [("SendDraft", "done")]
 
 
+def test_a_draft_does_not_go_unread_for_a_passing_fault(office, use, play):
+    use("DraftEmail", **NOTE)
+    for _ in range(3):
+        office.fail("GMAIL_GET_DRAFT", 502, retry_after=0)
+    sending = call("SendDraft", draft_id=office.mail("DRAFT")[0]["draft"])
+    assert outcomes(play(sending, mode="full")) == [("SendDraft", "failed")]
+    assert new_sent(office) == []
+
+
 def test_a_timeout_behind_composio_is_an_unknown_outcome(office, play):
     def time_out(_execution):
         raise ActionError("Read timed out.")

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from swarmdesk.runtime.background import COLLECT
+from swarmdesk.agency.blueprint import COLLECT
 
 from tests.support import ISSUE, execute, of_type, send, sent_to
 from tests.tools.test_mcp import SERVER, declare

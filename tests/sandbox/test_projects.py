@@ -2,8 +2,10 @@
 
 import pytest
 
+from swarmdesk.core.settings import load_settings
 from swarmdesk.sandbox import uv
 from swarmdesk.sandbox.code import uv_needs_network
+from swarmdesk.sandbox.uv import index_settings
 
 from tests.sandbox.support import git, needs_bubblewrap, repository, require_uv, shell
 from tests.support import execute, of_type, tool_result
@@ -87,3 +89,13 @@ def test_a_worktree_is_added_used_and_removed(desk, workspace):
 def test_a_bad_worktree_call_names_the_cause(desk, arguments, told):
     result = tool_result(desk, "Worktree", **arguments)
     assert result.is_error and told in result.content
+
+
+def test_the_index_of_pips_settings_file_replaces_the_public_one(monkeypatch, tmp_path):
+    (file := tmp_path / "pip.conf").write_text("[global]\nindex-url = http://127.0.0.1:1/simple\n")
+    monkeypatch.setenv("PIP_CONFIG_FILE", str(file))
+    for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"):
+        monkeypatch.delenv(name, raising=False)
+    assert index_settings(load_settings())["UV_INDEX_URL"] == "http://127.0.0.1:1/simple"
+    monkeypatch.setenv("PIP_INDEX_URL", "http://127.0.0.1:2/simple")
+    assert index_settings(load_settings())["UV_INDEX_URL"] == "http://127.0.0.1:2/simple"

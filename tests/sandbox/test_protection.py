@@ -3,12 +3,15 @@
 import json
 import os
 import subprocess
+import time
+from threading import Event
 
 import psutil
 import pytest
 
 from swarmdesk import Desk
 from swarmdesk.core.config_files import update_env
+from swarmdesk.sandbox.session import Session
 from swarmdesk.testing import call
 from swarmdesk.workspace import paths
 
@@ -114,6 +117,45 @@ def test_hooks_cannot_be_swapped_by_moving_the_folder_above_them(desk, workspace
         desk, "cd site; mv tools old; mkdir -p new/hooks; touch new/hooks/pre-push; ln -s new tools"
     )
     assert not (repo / "tools" / "hooks" / "pre-push").exists()
+
+
+def test_hooks_that_the_user_turns_on_during_a_run_stay(desk, model, workspace):
+    repo = repository(workspace / "site")
+    (repo / ".githooks").mkdir()
+    (repo / ".githooks" / "pre-commit").touch()
+
+    def turn_on(_request):
+        git(repo, "config", "core.hooksPath", ".githooks")
+        return "Done."
+
+    model.queue(
+        call("RunPython", code="import os; os.mkdir('cache'); open('cache/.git', 'w')"), turn_on
+    )
+    desk.run("Go", mode="auto").result()
+    assert (workspace / "cache" / ".git").exists() and not list(workspace.rglob("*.blocked"))
+
+
+def test_a_call_that_is_cancelled_as_it_starts_leaves_no_sweep_behind(desk, home, monkeypatch):
+    watch, reached, cancelled, watched = Session.watch_files, Event(), Event(), Event()
+
+    def watch_slowly(session, call):
+        reached.set()
+        cancelled.wait(60)
+        monkeypatch.setattr(
+            call.stopped, "is_set", lambda: False
+        )  # As if it had just been looked at.
+        watch(session, call)
+        watched.set()
+
+    monkeypatch.setattr(Session, "watch_files", watch_slowly)
+    turn = desk.run_tool("RunShell", {"command": "true"})
+    assert reached.wait(60)
+    turn.cancel()
+    assert turn.result().status == "cancelled"
+    cancelled.set()
+    assert watched.wait(60)
+    time.sleep(0.3)
+    assert not list(home.rglob("sweeps/*"))
 
 
 def test_a_file_tool_asks_before_it_makes_or_changes_a_bare_repository(desk, workspace):

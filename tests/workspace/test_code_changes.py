@@ -122,6 +122,14 @@ def test_deleting_a_thread_hands_its_deleted_files_to_the_trash(tool, files, des
     assert not list((home / "undo").glob("*/*"))
 
 
+def test_a_link_with_the_name_of_a_folder_of_packages_is_put_back(tool, files, desk, workspace):
+    files(START)
+    (workspace / ".venv").symlink_to("d")
+    tool("RunShell", command="rm .venv; mkdir .venv")
+    desk.undo("t")
+    assert os.readlink(workspace / ".venv") == "d"
+
+
 def test_undo_names_the_packages_that_it_cannot_bring_back(tool, files, desk, workspace):
     files(START | {"node_modules/left-pad/index.js": "1"})
     tool("RunShell", command="rm -r node_modules draft.txt; mkdir -p .venv/lib")

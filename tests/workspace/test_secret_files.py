@@ -87,6 +87,22 @@ def test_editing_keeps_the_real_values(agent, files, workspace):
     assert (workspace / "shop/.env").read_text() == f"STRIPE_KEY={SECRET}\n"
 
 
+def test_a_short_password_is_masked_where_it_is_set(agent, files, workspace):
+    files({"shop/.env": "DB_PASSWORD=root1\nDB_USER=root1\nHAS_PASSWORD=true\n"})
+    rewrite = call("WriteFile", file_path="shop/.env", content="[secret:DB_PASSWORD]\nPORT=80\n")
+    (read, _), _ = agent(READ, rewrite)
+    assert read.content == "1\t[secret:DB_PASSWORD]\n2\tDB_USER=root1\n3\tHAS_PASSWORD=true"
+    assert (workspace / "shop/.env").read_text() == "DB_PASSWORD=root1\nPORT=80\n"
+
+
+def test_a_plain_word_in_a_table_of_the_settings_is_no_secret(agent, files, home):
+    home.mkdir(exist_ok=True)
+    (home / "swarmdesk.toml").write_text(f'[crm]\nsort_key = "customer"\napi_key = "{SECRET}"')
+    files({"a.txt": f"Call the customer about {SECRET}"})
+    (read,), _ = agent(call("ReadFile", file_path="a.txt"))
+    assert read.content.endswith("Call the customer about [secret:CRM_API_KEY]")
+
+
 def test_a_mask_cannot_be_written_elsewhere(agent, files, workspace):
     files({"shop/.env": ENV})
     (_, result), _ = agent(READ, call("WriteFile", file_path="a", content="[secret:STRIPE_KEY]"))

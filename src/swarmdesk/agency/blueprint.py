@@ -28,7 +28,8 @@ from swarmdesk.tools.spec import NOT_LOADED, LoadError, ToolSpec
 
 _BYTES_PER_FLOW = 430
 _BYTES_OF_REQUEST = 400
-_COLLECT = "collect_results"
+COLLECT = "collect_results"
+"""The tool with which an agent takes the answers of its background delegations."""
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ class Blueprint:
     def idle_settings(self, settings: Settings, deny: Iterable[str] = ()) -> list[str]:
         """A sentence for each deny rule and each effect that is set for a tool which nobody has."""
         texts = [*deny, *settings.strings("deny")]
-        known = ["send_message", _COLLECT]
+        known = ["send_message", COLLECT]
         for member in self.members.values():
             texts += [rule.text for rule in member.rights.deny]
             known += [*member.catalogue.tools, *member.catalogue.withheld]

@@ -137,6 +137,11 @@ class Account(ABC):
             **rest,
         )
 
+    def check_rules(self, scope: Scope) -> None:
+        """Raise if a deny rule keeps this read from the account, which its arguments need not name."""
+        if isinstance(scope, Call) and scope.check_account and self.id:
+            scope.check_account(self.for_rules(scope)[1])
+
     def record(self, call: Call, kind: str, **data: Any) -> None:
         """Keep what `apps.undo` needs."""
         call.record_change(f"app.{kind}", {"app": self.app, "account": self.id, **data})
@@ -255,6 +260,7 @@ def reopen(scope: Scope, app: str, account_id: str) -> Account:
 
 def service(scope: Scope, kind: Kind, account: Account) -> Any:
     """The account's mailbox or calendar. One is kept for the scope, so a run signs in once."""
+    account.check_rules(scope)
     module, _, name = PROVIDERS[kind][account.app].partition(":")
     provider = getattr(importlib.import_module(module), name)
     return scope.resources.get(f"{kind} {account.id}", lambda: provider(scope, account))
@@ -278,8 +284,8 @@ def each_account[S: Service, R](
         return each_account(scope, kind, accounts[0].id if accounts else None, work)
 
     def attempt(account: Account) -> tuple[S, R] | None:
-        opened = service(scope, kind, account)
         try:
+            opened = service(scope, kind, account)
             return opened, work(opened)
         except ToolError as error:
             failures.append(f"{account.label} failed, and is left out: {error}")

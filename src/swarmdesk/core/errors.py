@@ -67,6 +67,10 @@ class ToolError(SwarmdeskError):
     """The tool did not do its job. The message goes to the model as an error result."""
 
 
+class UnansweredError(ToolError):
+    """A read has had all its attempts, and met a passing fault each time."""
+
+
 class TransientError(ToolError):
     """The service refused for now and did nothing. A read is tried again."""
 

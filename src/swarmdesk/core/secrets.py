@@ -5,7 +5,8 @@
 - So do those in a project's `.env`, private keys, `.netrc` and cloud credentials, once a tool or
   code meets the file. Editing such a file keeps its real values, and any other call that would
   write a mask is refused.
-- Not masked: values under six characters, a secret that a tool has encoded, and what a tool's child
+- Not masked: a value under six characters, unless it stands beside its name as in `DB_PASSWORD=`
+  in such a file; a secret that a tool has encoded, and what a tool's child
   process writes straight to the terminal.
 """
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
@@ -20,6 +21,7 @@ from swarmdesk.core.setting_names import NUMBERS, SETTINGS
 
 DEFAULT_MODEL = "gpt-5.6-terra"
 _OUR_PREFIXES = ("SWARMDESK_", "OPENAI_", "COMPOSIO_")
+_PLAIN_WORD = re.compile(r"[A-Za-z_]{1,19}")
 _SECRET_SUFFIXES = ("_API_KEY", "_TOKEN", "_SECRET", "_SECRET_KEY", "_ACCESS_KEY", "_PASSWORD")
 
 
@@ -282,7 +284,9 @@ def _texts_in(table: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
     for key, value in table.items():
         name = prefix + key.upper().replace("-", "_")
         if isinstance(value, str):
-            texts[name] = value
+            # A tool's own `sort_key = "customer"` must not hide that word everywhere.
+            if not (prefix and name.endswith("KEY") and _PLAIN_WORD.fullmatch(value)):
+                texts[name] = value
         elif isinstance(value, dict):
             texts |= _texts_in(value, f"{name}_")
     return texts
@@ -292,10 +296,8 @@ def _misplaced_guard(name: str, table: Mapping[str, Any]) -> str | None:
     """A guard that a table swallowed. One for a user's own tool may have a `mode` or `max_steps`."""
     is_for_us = name in ("swarmdesk", "settings", "limits", "prices")
     for key, value in table.items():
-        is_unmistakable = key.startswith(("max_run_", "max_day_")) or (key, value) == (
-            "mode",
-            "plan",
-        )
+        is_a_limit = key.startswith(("max_run_", "max_day_"))
+        is_unmistakable = is_a_limit or (key, value) == ("mode", "plan")
         if key in SETTINGS and SETTINGS[key].guard and (is_for_us or is_unmistakable):
             return key
     return None

@@ -14,10 +14,10 @@ from swarmdesk.models import (
     dialects,
     embedded,
     ollama,
-    remedies,
     responses_api,
     schema_calls,
     through_litellm,
+    workarounds,
 )
 from swarmdesk.models.description import described
 from swarmdesk.models.dialects import Body
@@ -28,7 +28,7 @@ from swarmdesk.models.spec import ModelSpec, assumptions
 from swarmdesk.models.wire import ModelRequest, OnText, PassingModelError, Reply
 
 _DRAIN_SECONDS = 0.2
-_MOST_REMEDIES = 8
+_MOST_WORKAROUNDS = 8
 # As Ollama, vLLM, llama.cpp and OpenRouter say it.
 _TAKES_NO_TOOLS = re.compile(
     r"does not support tools|enable-auto-tool-choice|requires --jinja|that support tool use"
@@ -43,8 +43,8 @@ class Provider:
         """With what the provider says of the model, once it is `ready`."""
         self._settings = settings
         self._endpoint: Endpoint | None = None
-        self._history_remedies: list[remedies.HistoryRemedy] = []
-        self._body_remedies: list[remedies.BodyRemedy] = []
+        self._history_workarounds: list[workarounds.HistoryWorkaround] = []
+        self._body_workarounds: list[workarounds.BodyWorkaround] = []
         self._readying = asyncio.Lock()
         self._is_ready = self._window_checked = self._has_failed = False
         self._window_warning: str | None = None
@@ -66,7 +66,7 @@ class Provider:
         notes = [*assumptions(spec, self._settings), *filter(None, [self._window_warning])]
         if (
             dialects.loses_reasoning(spec)
-            or dialects.without_reasoning_effort in self._body_remedies
+            or dialects.without_reasoning_effort in self._body_workarounds
         ):
             way = "set SWARMDESK_API=responses"
             if spec.api == "litellm":
@@ -83,8 +83,8 @@ class Provider:
             self._has_failed = False
             await self._describe(self.spec)
         while True:
-            plainer, known = request, self._remedy_count
-            for apply in self._history_remedies:
+            plainer, known = request, self._workaround_count
+            for apply in self._history_workarounds:
                 plainer = replace(plainer, items=list(apply(plainer.items)))
             body = self._body(plainer)
             try:
@@ -93,8 +93,10 @@ class Provider:
                 complaint = complaint_in(error)
                 if "tool_use_failed" in complaint.everything:
                     return _refused_call(complaint, request)
-                # A request that ran beside this one may have found the remedy already.
-                if known == self._remedy_count and not self._remedy(complaint, plainer, body):
+                # A request that ran beside this one may have found the workaround already.
+                if known == self._workaround_count and not self._work_around(
+                    complaint, plainer, body
+                ):
                     self._has_failed = True
                     raise explain(error, self.spec, self._settings) from error
             except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -113,7 +115,7 @@ class Provider:
             body = chat_api.body(self.spec, schema_calls.without_tools(request))
         else:
             body = dialects.adapted(chat_api.body(self.spec, request), self.spec)
-        for apply in self._body_remedies:
+        for apply in self._body_workarounds:
             body = apply(body)
         return body
 
@@ -140,20 +142,20 @@ class Provider:
         return self._endpoint.events(body)
 
     @property
-    def _remedy_count(self) -> int:
-        return len(self._history_remedies) + len(self._body_remedies) + self.spec.lacks_tools
+    def _workaround_count(self) -> int:
+        return len(self._history_workarounds) + len(self._body_workarounds) + self.spec.lacks_tools
 
-    def _remedy(self, complaint: Complaint, request: ModelRequest, body: Body) -> bool:
+    def _work_around(self, complaint: Complaint, request: ModelRequest, body: Body) -> bool:
         """Whether a change was found that meets the complaint. It holds for the rest of the run."""
         words = complaint.everything
-        if complaint.status in (401, 429) or self._remedy_count >= _MOST_REMEDIES:
+        if complaint.status in (401, 429) or self._workaround_count >= _MOST_WORKAROUNDS:
             return False
         if _TAKES_NO_TOOLS.search(words) and "tools" in body and self.spec.api != "responses":
             self.spec = replace(self.spec, lacks_tools=True)
-        elif change := remedies.for_body(words, body):
-            self._body_remedies.append(change)
-        elif plainer := remedies.for_history(words, request.items):
-            self._history_remedies.append(plainer)
+        elif change := workarounds.for_body(words, body):
+            self._body_workarounds.append(change)
+        elif plainer := workarounds.for_history(words, request.items):
+            self._history_workarounds.append(plainer)
         else:
             return False
         return True

@@ -201,6 +201,8 @@ class Pipeline:
         proposal, before = permit.proposal, self.journal.calls[call.id]
         call.intent, call.revised = proposal.intent, proposal.revised
         call.refusal_of = lambda url: self.policy.refusal_of(proposal, url)
+        if proposal.effect == "read" and self.policy.limits_by_account(proposal):
+            call.check_account = partial(self._check_account, proposal)
         with self.journal.transaction(durable=proposal.effect == "send") as connection:
             if proposal.effect != "read":
                 self.journal.store.database.check_room()
@@ -220,6 +222,10 @@ class Pipeline:
                     self.journal.put_call(before)
                 raise
             return await (execution.with_retries(once) if proposal.effect == "read" else once())
+
+    def _check_account(self, proposal: Proposal, names: tuple[str, ...]) -> None:
+        if refusal := self.policy.refusal_for_account(proposal, names):
+            raise DeniedError(refusal, "refused by policy")
 
     def _refuse_if_overtaken(self, permit: Permit, connection: Connection) -> None:
         """Another run may have started an equal send since the verdict."""

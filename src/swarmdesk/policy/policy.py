@@ -99,6 +99,16 @@ class Policy:
         intent = replace(call.intent, urls=[url])
         return self._refusal(replace(call, arguments={**call.arguments, "url": url}, intent=intent))
 
+    def limits_by_account(self, call: Proposal) -> bool:
+        """Whether a deny rule could refuse the call for the account that it turns out to use."""
+        rules = (*self._deny, *self.corrected)
+        return any("account" in rule.patterns and rule.names(call.name) for rule in rules)
+
+    def refusal_for_account(self, call: Proposal, names: tuple[str, ...]) -> str | None:
+        """What would have refused the call, had it named this account."""
+        facts = {**call.intent.facts, "account": [names]}
+        return self._refusal(replace(call, intent=replace(call.intent, facts=facts)))
+
     def judge(
         self, call: Proposal, call_id: str, journal: Journal, *, typed: bool = False
     ) -> Verdict:

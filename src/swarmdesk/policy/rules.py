@@ -9,8 +9,8 @@ In doubt an allow rule does not cover a call, and a deny rule does.
   draft's own.
 - A `*` never covers a shell operator, and never lets a host's name slip into another host's
   address.
-- `agent=` matches the agent that calls. `account=` matches the acting account of a change by name,
-  address or id, and for a read only the argument as given.
+- `agent=` matches the agent that calls. `account=` matches the acting account by name, address or
+  id. In an allow rule for a read, it matches only the argument as given.
 - A deny rule that nearly names a local tool, or one of its arguments, is refused. One that fits no
   action of its app or MCP server is named, and denies the action that it nearly names.
 - A Composio action is a read only if Composio tags it so. Composio's meta tools, and tools hosted

@@ -10,6 +10,7 @@ import math
 from dataclasses import replace
 from functools import partial
 
+from swarmdesk.agency.blueprint import COLLECT
 from swarmdesk.call import current_call
 from swarmdesk.core.results import ToolResult
 from swarmdesk.pipeline.call_request import CallRequest
@@ -18,7 +19,6 @@ from swarmdesk.store.records import Item
 from swarmdesk.tools import schemas
 from swarmdesk.tools.spec import Arguments, ToolSpec
 
-COLLECT = "collect_results"
 BRANCH = ".background"
 """Ends the id of the call that does the work."""
 _ARGUMENTS = {"type": "object", "properties": {}}
@@ -52,7 +52,7 @@ class Background:
         begun = (name for name, task in self._branches.items() if name in calls or not task.done())
         return [name for name in begun if name not in collected]
 
-    async def start(self, request: CallRequest) -> None:
+    async def begin_task(self, request: CallRequest) -> None:
         """Make the starting call and, if that is allowed, set the work going."""
         pipeline, name = self._pipeline, request.call_id + BRANCH
         starting = asyncio.ensure_future(pipeline.call(request))

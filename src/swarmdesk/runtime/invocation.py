@@ -11,6 +11,7 @@ from itertools import pairwise
 
 from agents import AgentOutputSchemaBase
 
+from swarmdesk.agency.blueprint import COLLECT
 from swarmdesk.call import KNOWN_URLS
 from swarmdesk.core.errors import LimitError, ModelError, SwarmdeskError
 from swarmdesk.core.results import ToolResult, to_json
@@ -31,7 +32,7 @@ from swarmdesk.models.wire import (
 from swarmdesk.pipeline.outcomes import record_call, record_outcome
 from swarmdesk.pipeline.pipeline import Pipeline
 from swarmdesk.runtime import answers
-from swarmdesk.runtime.background import COLLECT, Background
+from swarmdesk.runtime.background import Background
 from swarmdesk.runtime.joining import UNREAD
 from swarmdesk.runtime.output_schemas import misfit
 from swarmdesk.runtime.stamp import stamp

@@ -153,9 +153,9 @@ class Launch:
         pipeline.resources.get("tidying", lambda: _TidyAtEnd(self.settings, self._store))
         run = Run(pipeline, self._member.id)
         if self._options.tool is None:
-            run.start(lambda: self._answer(run, record))
+            run.play(lambda: self._answer(run, record))
         else:
-            run.start(lambda: direct_call.call_tool(pipeline, self._member, self._options))
+            run.play(lambda: direct_call.call_tool(pipeline, self._member, self._options))
         return turn
 
     def _given_context(self) -> dict[str, Any]:

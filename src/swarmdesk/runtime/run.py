@@ -38,10 +38,10 @@ class Run:
         self._asked: set[str] = set()
         self._loop = asyncio.new_event_loop()
 
-    def start(self, work: Callable[[], Awaitable[str]]) -> None:
+    def play(self, work: Callable[[], Awaitable[str]]) -> None:
         """Play in a thread and a loop of its own, so that a blocking tool stalls no other run."""
 
-        def play() -> None:
+        def to_the_end() -> None:
             with contextlib.closing(self._loop) as loop:
                 try:
                     ending = loop.run_until_complete(self._play(work))
@@ -52,7 +52,7 @@ class Run:
                 self._finish(*ending)
                 loop.run_until_complete(loop.shutdown_asyncgens())
 
-        threading.Thread(target=play, daemon=True, name=f"run-{self._journal.run}").start()
+        threading.Thread(target=to_the_end, daemon=True, name=f"run-{self._journal.run}").start()
 
     def signal(self, name: str) -> None:
         """From any thread: `cancel` or `detach`."""

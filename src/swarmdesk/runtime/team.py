@@ -19,7 +19,7 @@ from agents import (
 from agents.tool_context import ToolContext
 
 from swarmdesk.agency.agent_model import options_of
-from swarmdesk.agency.blueprint import Blueprint, Member
+from swarmdesk.agency.blueprint import COLLECT, Blueprint, Member
 from swarmdesk.call import current_call
 from swarmdesk.catalogue.catalogue import Catalogue
 from swarmdesk.core.errors import LimitError, ModelError, StoreError, SwarmdeskError, ToolError
@@ -34,7 +34,7 @@ from swarmdesk.pipeline.call_request import CallRequest
 from swarmdesk.pipeline.call_tree import ROOT
 from swarmdesk.pipeline.pipeline import Pipeline
 from swarmdesk.runtime import answers
-from swarmdesk.runtime.background import COLLECT, is_background
+from swarmdesk.runtime.background import is_background
 from swarmdesk.runtime.bridge import UNLISTED, ChosenSchema, JournalledModel, PipelinedAgent, Step
 from swarmdesk.runtime.flows import delegation_spec, handoff_tool, whole_message
 from swarmdesk.runtime.invocation import Invocation, Speaker, current_invocation
@@ -289,7 +289,7 @@ class Team:
             framework_context=context,
         )
         if tool and is_background(call):
-            await invocation.background.start(request)
+            await invocation.background.begin_task(request)
         else:
             await self._pipeline.call(request)
         return self._journal.calls[call["call_id"]].content or ""

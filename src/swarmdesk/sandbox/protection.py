@@ -8,7 +8,8 @@ what a program has made under such a name is set aside when it ends.
 - New agency code, git hooks, git settings other than plain ones, and `.git` files that lead out of
   the workspace are renamed to `NAME.blocked` when the call ends. That takes in bare repositories,
   and what git's settings name. So `git commit`, `init` and `clone` work, but `git config` and
-  deleting `.git` do not. A file that you make during the call may be renamed too.
+  deleting `.git` do not. One that you make meanwhile, or while `RunPython` keeps its
+  variables, may be renamed too.
 - If Swarmdesk is killed, a process that outlives it does the renaming. After a power cut, the next
   start does it before it loads the agency.
 - A folder that you may not list is read-only.
@@ -141,8 +142,7 @@ class Protection:
                 self._guard(folder, "write")
                 with contextlib.suppress(OSError):
                     (folder / "hooks").mkdir(exist_ok=True)
-                self._guard(folder / "hooks", "read")
-                for place in git_settings.places(folder):
+                for place in (*git_settings.places(folder), folder / "hooks"):
                     self._guard_named_place(place)
                 for file in repositories.pointers(folder):
                     self._pointers[file] = git_settings.read_small(file)

@@ -65,6 +65,8 @@ def is_harmless_pointer(file: Path, checked: set[Path]) -> bool:
     """Whether it only leads into one of the git folders that are `checked`."""
     if file.is_symlink() or file.name == "config.worktree":
         return False
+    if file.name == ".git" and not file.stat().st_size:  # uv so marks its cache, to keep git out.
+        return True
     text = read_small(file).removeprefix("gitdir: ").rstrip("\n")
     target = Path(os.path.realpath(file.parent / text.replace("\0", "")))
     is_worktree = target.parent.name == "worktrees" and (target / "commondir").is_file()

@@ -29,7 +29,7 @@ _MOST_NAMED = 10
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class Workload:
     """What a tool wants run. The session adds the mounts and the protection."""
 
     command: Sequence[str]
@@ -47,12 +47,12 @@ class Request:
 class Session:
     """A started program, with what is needed to tell what it read and changed."""
 
-    def __init__(self, call: Call, request: Request) -> None:
-        """It blocks, so use `start`."""
+    def __init__(self, call: Call, workload: Workload) -> None:
+        """It blocks, so use `spawn`."""
         self._call = call
-        settings, network = call.settings, request.network
+        settings, network = call.settings, workload.network
         self.backend: Backend = choose_backend(settings)
-        writable = request.workspace_at
+        writable = workload.workspace_at
         if writable is None:
             writable = [Mount(each, each, "write") for each in settings.folders if each.is_dir()]
         self._folders = [mount.source for mount in writable]
@@ -62,16 +62,16 @@ class Session:
             self._protection = Protection(settings, self._folders)
             programs = system.system_mounts(settings, self.backend, network=network)
             mounts = self._protection.mounts(
-                [*programs, *_skill_mounts(self._call), *writable, *request.mounts]
+                [*programs, *_skill_mounts(self._call), *writable, *workload.mounts]
             )
         environment = system.environment(settings, self.backend, network=network)
         self._program = Program(
-            command=request.command,
-            folder=request.folder or settings.workspace,
+            command=workload.command,
+            folder=workload.folder or settings.workspace,
             mounts=mounts,
-            environment={**environment, **request.environment},
+            environment={**environment, **workload.environment},
             network=network,
-            ports=request.ports,
+            ports=workload.ports,
             limits=limits_of(settings),
         )
         self.is_exposed = network
@@ -80,19 +80,18 @@ class Session:
         self.process: Process
         self._standby: Standby | None = None
         self.watch_files(call)
-        if self._protection:
-            try:
-                self._standby = Standby(settings, self._protection.baseline)
-            except ToolError:
-                self.look_over()
-                raise
+        if call.stopped.is_set():  # Nobody waits for this session any more.
+            self.look_over()
 
     @classmethod
-    async def start(cls, call: Call, request: Request) -> Self:
-        session = await in_thread(lambda: cls(call, request))
+    async def spawn(cls, call: Call, workload: Workload) -> Self:
+        session = await in_thread(lambda: cls(call, workload))
         try:
+            # Not in that thread, which a cancelled call abandons with all that it has made.
+            if session._protection:
+                session._standby = Standby(call.settings, session._protection.baseline)
             session.process = Process(
-                session.backend.host_command(session._program), talks=request.talks
+                session.backend.host_command(session._program), talks=workload.talks
             )
         except BaseException:
             await in_thread(lambda: session._finish(idle=False))
@@ -192,19 +191,19 @@ class Session:
 
 
 @contextlib.asynccontextmanager
-async def running(call: Call, request: Request) -> AsyncIterator[Session]:
+async def running(call: Call, workload: Workload) -> AsyncIterator[Session]:
     """However the block is left, the program's whole process tree ends."""
-    session = await Session.start(call, request)
+    session = await Session.spawn(call, workload)
     try:
         yield session
     finally:
         await session.close()
 
 
-async def run_to_end(call: Call, request: Request, seconds: float) -> ToolResult:
+async def run_to_end(call: Call, workload: Workload, seconds: float) -> ToolResult:
     """The program's output, with its exit status in the metadata: None if it ran out of time."""
     status = None
-    async with running(call, request) as session:
+    async with running(call, workload) as session:
         with contextlib.suppress(TimeoutError):
             status = await asyncio.wait_for(session.process.wait(), seconds)
     ending = f"[Exit status {status}.]" if status else ""

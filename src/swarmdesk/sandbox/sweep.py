@@ -102,8 +102,16 @@ class Sweep:
             if not self._is_unchanged(file) and not self._is_later(file):
                 if not repositories.is_harmless_pointer(file, git_folders):
                     yield set_aside(file)
-        for git_folder in (None, *git_folders):
-            yield from self._disarm_named_places(git_folder)
+        yield from self._disarm_named_places(None)
+        for folder in git_folders:
+            if not self._has_new_settings_of_the_users(folder):
+                yield from self._disarm_named_places(folder)
+
+    def _has_new_settings_of_the_users(self, git_folder: Path) -> bool:
+        """What those name was not guarded, so what is old in it cannot be told from what is new."""
+        config = git_folder / "config"
+        was = self.before.identities.get(config)
+        return was not in (None, identity_of(config)) and not self._is_the_programs(config)
 
     def _disarm_named_places(self, git_folder: Path | None) -> Iterator[Path]:
         """The settings and hooks that lie outside the repository's own folder."""
@@ -117,7 +125,7 @@ class Sweep:
                     )
             # A link that the program made could lead to a file that is otherwise harmless.
             for link in (named, *named.parents):
-                if link.is_symlink() and self._could_write(link) and self._is_the_programs(link):
+                if os.path.islink(link) and self._could_write(link) and self._is_the_programs(link):
                     yield set_aside(link)
 
     def _could_write(self, path: Path) -> bool:

@@ -1,11 +1,14 @@
 """Finding the installer uv, and fetching it on the first need."""
 
+import configparser
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+import platformdirs
 
 from swarmdesk.call import Call
 from swarmdesk.core.errors import ToolError
@@ -70,7 +73,28 @@ def index_settings(settings: Settings) -> dict[str, str]:
             variables[name] = value
         elif pip_name and (value := settings.get(pip_name)):
             variables[name] = ",".join(value.split()) if name == "UV_FIND_LINKS" else value
+    # Else the name of a private package would be looked up on the public index.
+    if variables.keys().isdisjoint(("UV_DEFAULT_INDEX", "UV_INDEX_URL")):
+        if index := _pips_index(settings):
+            variables["UV_INDEX_URL"] = index
     return variables
+
+
+def _pips_index(settings: Settings) -> str | None:
+    folders = [Path("/etc"), Path.home() / ".pip", platformdirs.user_config_path("pip")]
+    files = [folder / "pip.conf" for folder in (*folders, Path.home() / ".config" / "pip")]
+    parser = configparser.RawConfigParser(strict=False)
+    try:
+        parser.read([*files, settings.get("PIP_CONFIG_FILE") or os.devnull], encoding="utf-8")
+    except (configparser.Error, UnicodeError):
+        raise ToolError(
+            "pip.conf cannot be read. The user can check it: `pip config list`."
+        ) from None
+    for section in ("install", "global"):
+        for option in ("index-url", "index_url"):
+            if index := parser.get(section, option, fallback=None):
+                return index
+    return None
 
 
 def _own(settings: Settings) -> Path:

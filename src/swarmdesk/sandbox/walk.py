@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from swarmdesk.workspace import disk
+from swarmdesk.workspace import disk, mirror
 
-PACKAGE_FOLDERS = {"node_modules", ".venv", "__pycache__", "site-packages"}
+PACKAGE_FOLDERS = {*mirror.PACKAGES, "__pycache__"}
 
 
 def walk(

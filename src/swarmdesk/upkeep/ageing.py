@@ -37,6 +37,7 @@ def tidy_if_due(settings: Settings, store: Store) -> None:
 
 def tidy(settings: Settings, store: Store) -> int:
     """Drop what has outlived its use. Gives the number of threads that were deleted."""
+    from swarmdesk.workspace import extracts
     from swarmdesk.workspace.pruning import prune
 
     deleted = _delete_old_threads(settings, store)
@@ -53,6 +54,7 @@ def tidy(settings: Settings, store: Store) -> int:
         store.database.erase_deleted()
     prune(settings, store)
     _bound_cache(settings.home / "cache")
+    _bound_cache(settings.state_folder / extracts.FILE_NAME)
     _drop_old_backups(settings.state_folder / "backups")
     return deleted
 
@@ -88,9 +90,9 @@ def _delete_old_threads(settings: Settings, store: Store) -> int:
     return len(chosen)
 
 
-def _bound_cache(folder: Path) -> None:
+def _bound_cache(place: Path) -> None:
     room = CACHE_BYTES
-    for file, status in sorted(_files(folder), key=lambda each: -each[1].st_mtime):
+    for file, status in sorted(_files(place), key=lambda each: -each[1].st_mtime):
         room -= status.st_size
         if room < 0:
             file.unlink(missing_ok=True)

@@ -7,7 +7,7 @@
   database, or one from a later version, is named and left untouched.
 - A deleted thread's text leaves SQLite's files, but not backups or PostgreSQL's logs. The record of
   a send outlives its thread, without its text.
-- Caches are held to 256 MB, and routines' news to 30 days.
+- Each cache is held to 256 MB, and routines' news to 30 days.
 """
 
 import contextlib

@@ -165,10 +165,11 @@ def _entries(
         except (OSError, ToolError):
             continue
         before = index[path][1] if path in index else None
-        if disk.FOLDER in (before, after) and os.path.basename(path) in mirror.PACKAGES:
-            if after is None:
-                entries.append({"path": path, "after": None, "before": before, "copy": None})
-            continue
+        if os.path.basename(path) in mirror.PACKAGES:
+            if before == disk.FOLDER != after:
+                entries.append({"path": path, "after": after, "before": before, "copy": None})
+            if before == disk.FOLDER or (after == disk.FOLDER and path not in index):
+                continue
         if (path, after) in by_tools and found_by_tools.get(path, before) == before:
             continue
         if path in index:

@@ -86,7 +86,7 @@ def _named_places(config: str) -> list[tuple[str, str]]:
 
 def read_small(file: Path) -> str:
     """The start of a plain file. Empty for a link, or if it cannot be read."""
-    if file.is_symlink() or not file.is_file():
+    if os.path.islink(file) or not os.path.isfile(file):
         return ""
     try:
         with file.open("rb") as opened:

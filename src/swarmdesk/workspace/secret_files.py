@@ -44,6 +44,11 @@ _COMMENT = re.compile(r"\s#")
 _NAMES_A_PLACE = re.compile(r"_(file|path|dir|token_uri)$|^token_uri$", re.IGNORECASE)
 _LOGIN_PASSWORD = re.compile(r"(?<!\S)password[ \t]+(?![=:])\"?([^\s\"]+)")
 _POSTGRES_PASSWORD = re.compile(r"^[^:\n#]+:(?:\d+|\*):[^:\n]+:[^:\n]+:([^\r\n]+)", re.MULTILINE)
+_SHORT_PASSWORD = re.compile(
+    r"""\b(\w{0,60}(?:PASSWORD|PASSWD|_PASS|_PWD?|_PIN|SECRET))[ \t]*=[ \t]*"""
+    r"""(["']?)(?!true|false|null|none)[^\s"']{3,5}\2(?=\s|$)""",
+    re.IGNORECASE,
+)
 _AWS_ROW = re.compile(r"\b(?:AKIA|ASIA)[A-Z0-9]{16},([A-Za-z0-9/+]{40})")
 _URL_PASSWORD = re.compile(r"://[^/:@\s]{0,200}:([^@\s/]{1,500})@")
 _KEY_BODY = re.compile(
@@ -201,6 +206,8 @@ def _candidates(text: str) -> Iterator[tuple[str, str]]:
         value = double_quoted or single_quoted or _COMMENT.split(bare)[0].strip()
         if not _NAMES_A_PLACE.search(name) and "-----BEGIN" not in value:
             yield from find_secrets({re.sub(r"\W", "_", name): value}).items()
+    for setting in _SHORT_PASSWORD.finditer(text):  # Alone, it would be found in ordinary words.
+        yield setting[1], setting[0].rstrip()
     for key in _AWS_ROW.findall(text):
         yield "AWS_SECRET_ACCESS_KEY", key
     for pattern in (_LOGIN_PASSWORD, _POSTGRES_PASSWORD, _URL_PASSWORD):

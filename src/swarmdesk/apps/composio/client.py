@@ -167,7 +167,9 @@ def open_app(
         _, account = approved
     chosen = accounts.choose(gateway, name, account, argument)
     if chosen and chosen.active:
-        return App(gateway, name, chosen)
+        app = App(gateway, name, chosen)
+        app.check_rules(scope)
+        return app
     if not offer_sign_in:
         raise NotConnectedError(_signed_out(name))
     alias = chosen.alias if chosen else None
@@ -178,7 +180,9 @@ def open_app(
             call.progress(f"Sign in to {name}, and the task will go on: {sign_in.url}")
         chosen = accounts.await_sign_in(gateway, sign_in.account_id, _SIGN_IN_SECONDS, call.stopped)
         if chosen and chosen.active:
-            return App(gateway, name, chosen)
+            app = App(gateway, name, chosen)
+            app.check_rules(scope)
+            return app
     raise NotConnectedError(_how_to_connect(gateway, name, alias))
 
 

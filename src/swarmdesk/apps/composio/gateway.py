@@ -13,7 +13,13 @@ from typing import Any, Self
 from swarmdesk.apps.accounts import NotConnectedError, Scope
 from swarmdesk.call import active_call
 from swarmdesk.core.concurrency import LONGEST_WAIT, pause_before_rereading
-from swarmdesk.core.errors import OutcomeUnknownError, ToolError, TransientError, UsageError
+from swarmdesk.core.errors import (
+    OutcomeUnknownError,
+    ToolError,
+    TransientError,
+    UnansweredError,
+    UsageError,
+)
 from swarmdesk.core.network import parse_retry_after
 from swarmdesk.core.settings import Settings
 
@@ -255,7 +261,7 @@ class Gateway:
                 pause = pause_before_rereading(attempt, error.retry_after)
                 if pause is None or pause > longest_wait:
                     # No longer transient or unknown: a failed look-up leaves a send plainly unsent.
-                    raise ToolError(str(error)) from None
+                    raise UnansweredError(str(error)) from None
             sleep(pause)
             attempt += 1
 

@@ -17,7 +17,7 @@ from swarmdesk.apps.mail.records import Draft, Mail, Outgoing
 from swarmdesk.apps.outcomes import approved_plan
 from swarmdesk.call import Call, current_call
 from swarmdesk.core.effects import Intent, Preview
-from swarmdesk.core.errors import ToolError
+from swarmdesk.core.errors import ToolError, TransientError, UnansweredError
 from swarmdesk.core.results import ToolResult
 
 
@@ -91,6 +91,11 @@ def describe_draft(
         stored = mailbox.draft(draft_id)
     except (NotConnectedError, NoSuchMailError):
         raise
+    except (TransientError, UnansweredError) as error:
+        # Sent unread, it would be on record without its recipients.
+        raise ToolError(
+            f"The draft could not be read just now, so it was not sent. {error}"
+        ) from error
     except ToolError as error:
         return _unread_draft(call, mailbox, draft_id, error)
     mail = stored.mail

@@ -1,7 +1,7 @@
 """What every request passes first: Host, Origin, the token and the size of its body.
 
-- The opening link carries the token after a `#`, and the page keeps it in local storage. On a
-  shared machine use `--no-open`: the browser's command line would show the link.
+- The opening link carries the token after a `#`, and the page keeps it in local storage. The
+  browser is started with a link that works once, since other users can see its command line.
 - Another site's `Origin`, or a `Host` that is neither loopback nor listed, is refused even with the
   token. A body may be 2 MB, and an upload 100 MB.
 - HTML from a model, a mail or a page is shown as written, and an image becomes a link. The page

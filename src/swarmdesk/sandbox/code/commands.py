@@ -12,7 +12,7 @@ from swarmdesk.core.errors import ToolError
 from swarmdesk.core.results import ToolResult
 from swarmdesk.sandbox import uv
 from swarmdesk.sandbox.backends import choose_backend
-from swarmdesk.sandbox.session import Request, run_to_end
+from swarmdesk.sandbox.session import Workload, run_to_end
 from swarmdesk.workspace import paths
 from swarmdesk.workspace.code_changes import beyond_undo
 
@@ -59,8 +59,8 @@ def describe(text: str, *, network: bool = False, path: str = ".") -> Intent:
 async def run_shell(command: str, timeout: float, *, network: bool = False) -> ToolResult:
     """Run a command in the workspace, under bash if there is one."""
     _check(command)
-    request = Request(command=["/bin/sh", "-c", _BASH_OR_SH, command], network=network)
-    return await _run(current_call(), request, timeout)
+    workload = Workload(command=["/bin/sh", "-c", _BASH_OR_SH, command], network=network)
+    return await _run(current_call(), workload, timeout)
 
 
 def uv_needs_network(uv_command: str) -> bool:
@@ -79,8 +79,8 @@ async def run_uv(uv_command: str, path: str, timeout: float, *, network: bool) -
         await in_thread(lambda: uv.ensure_uv(call))
     # An index's address may hold a password, so it goes only where the user has approved.
     index = uv.index_settings(call.settings) if network else {}
-    request = Request(command=["uv", *words], folder=folder, network=network, environment=index)
-    return await _run(call, request, timeout)
+    workload = Workload(command=["uv", *words], folder=folder, network=network, environment=index)
+    return await _run(call, workload, timeout)
 
 
 def workspace_folder(call: Call, text: str) -> Path:
@@ -92,11 +92,11 @@ def workspace_folder(call: Call, text: str) -> Path:
     return folder
 
 
-async def _run(call: Call, request: Request, timeout: float) -> ToolResult:
-    result = await run_to_end(call, request, min(timeout, LONGEST_TIMEOUT))
+async def _run(call: Call, workload: Workload, timeout: float) -> ToolResult:
+    result = await run_to_end(call, workload, min(timeout, LONGEST_TIMEOUT))
     if not result.is_error or result.metadata["sandbox"] == "none":
         return result
-    if not request.network and _WANTED_THE_NETWORK.search(result.content):
+    if not workload.network and _WANTED_THE_NETWORK.search(result.content):
         hint = "The sandbox has no network. If it is needed, call again with network=true."
     elif _WAS_REFUSED.search(result.content):
         hint = "Only the workspace is writable, apart from git's config and hooks and the agency."

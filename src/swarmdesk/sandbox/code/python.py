@@ -13,7 +13,7 @@ from swarmdesk.core.results import ToolResult
 from swarmdesk.core.side_loop import on_run_loop
 from swarmdesk.sandbox.backends import choose_backend
 from swarmdesk.sandbox.code.commands import LONGEST_TIMEOUT
-from swarmdesk.sandbox.session import Request, Session, timed_out
+from swarmdesk.sandbox.session import Session, Workload, timed_out
 
 MOST_TOOL_CALLS = 2000
 STATE_LOST = "[This is a new interpreter: earlier variables and imports are gone.]"
@@ -89,7 +89,7 @@ class Interpreter:
         await self.close()
         backend = await in_thread(lambda: choose_backend(call.settings))
         command = [backend.python, "-P", "-c", _KERNEL.read_text(encoding="utf-8")]
-        self._session = await Session.start(call, Request(command=command, talks=True))
+        self._session = await Session.spawn(call, Workload(command=command, talks=True))
         notice = STATE_LOST if call.notes.get(_STARTED, call.agent) else ""
         call.notes.set(_STARTED, call.agent, True)
         return self._session, notice

@@ -7,7 +7,7 @@ from swarmdesk.call import current_call
 from swarmdesk.core.errors import ToolError
 from swarmdesk.core.results import ToolResult
 from swarmdesk.sandbox.code.commands import workspace_folder
-from swarmdesk.sandbox.session import Request, run_to_end
+from swarmdesk.sandbox.session import Workload, run_to_end
 
 Action = Literal["list", "add", "remove"]
 
@@ -45,5 +45,5 @@ async def run_worktree(
     script = _AT_THE_TOP + _SCRIPTS[action] + _LIST
     command = ["/bin/sh", "-c", script, "worktree", branch or "", place, base or ""]
     call = current_call()
-    request = Request(command=command, folder=workspace_folder(call, path))
-    return await run_to_end(call, request, _SECONDS)
+    workload = Workload(command=command, folder=workspace_folder(call, path))
+    return await run_to_end(call, workload, _SECONDS)

@@ -17,7 +17,7 @@ from swarmdesk.core.errors import ToolError
 from swarmdesk.sandbox import uv
 from swarmdesk.sandbox.backends import choose_backend
 from swarmdesk.sandbox.program import Backend, Mount
-from swarmdesk.sandbox.session import Request, run_to_end
+from swarmdesk.sandbox.session import Workload, run_to_end
 from swarmdesk.tools.kits import contents
 from swarmdesk.tools.kits.manifest import Kit
 
@@ -69,7 +69,7 @@ async def _build(kit: Kit, call: Call, backend: Backend, place: Path) -> None:
         (built := Path(scratch, "env")).mkdir()
         (built / "wanted.txt").write_text("\n".join(wanted), encoding="utf-8")
         local = dict.fromkeys(_local_packages([*wanted, *index.values()]))
-        request = Request(
+        workload = Workload(
             command=["/bin/sh", "-c", _BUILD, backend.python],
             folder=Path("/tmp"),
             workspace_at=[],
@@ -81,7 +81,7 @@ async def _build(kit: Kit, call: Call, backend: Backend, place: Path) -> None:
             environment=index,
             network=bool(wanted),
         )
-        result = await run_to_end(call, request, BUILD_SECONDS)
+        result = await run_to_end(call, workload, BUILD_SECONDS)
         if result.is_error:
             raise ToolError(
                 f"The requirements of the kit {kit.name} could not be installed. The user can check "

@@ -14,7 +14,7 @@
 - Approving the first call holds until a file of the kit changes. `full` mode and `swarmdesk tool
   run` do not ask. Without a sandbox, kits do not run.
 - Its environment is built with uv, in a sandbox without the workspace, and kept under `kits/` in
-  the home. uv's and pip's variables for indexes are passed on; `pip.conf` is not read.
+  the home. uv's and pip's variables for indexes are passed on, as is `pip.conf`'s `index-url`.
 """
 
 import re

@@ -10,7 +10,7 @@ from typing import Any
 from swarmdesk.call import current_call
 from swarmdesk.core.results import ToolResult, to_result
 from swarmdesk.sandbox.program import Mount
-from swarmdesk.sandbox.session import Request, running, timed_out
+from swarmdesk.sandbox.session import Workload, running, timed_out
 from swarmdesk.tools.kits import agreement, environment
 from swarmdesk.tools.kits.manifest import Entry, Kit
 from swarmdesk.tools.spec import Arguments
@@ -33,7 +33,7 @@ async def invoke(kit: Kit, entry: Entry, arguments: Arguments) -> ToolResult:
     agreement.remember(kit, call)
     built = await environment.prepare(kit, call)
     ports = _free_ports(kit.ports)
-    request = Request(
+    workload = Workload(
         command=[
             f"{environment.INSIDE}/bin/python",
             "-P",
@@ -52,7 +52,7 @@ async def invoke(kit: Kit, entry: Entry, arguments: Arguments) -> ToolResult:
     variables = agreement.variables(kit, call.settings) | {k: str(v) for k, v in ports.items()}
     order = {"module": entry.module, "function": entry.function, "variables": variables}
     reply: dict[str, Any] = {"error": timed_out(kit.seconds)}
-    async with running(call, request) as session:
+    async with running(call, workload) as session:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(kit.seconds):
                 await session.process.send({**order, "arguments": arguments})

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from swarmdesk.models.dialects import Body, with_blank_reasoning, without_reasoning_effort
 from swarmdesk.store.records import Item
 
-HistoryRemedy = Callable[[Sequence[Item]], Iterator[Item]]
-BodyRemedy = Callable[[Body], Body]
+HistoryWorkaround = Callable[[Sequence[Item]], Iterator[Item]]
+BodyWorkaround = Callable[[Body], Body]
 
 _REFUSED = (
     r"unsupported|not support|unknown|unrecogni[sz]ed|extra_forbidden|not permitted|deprecated"
@@ -19,7 +19,7 @@ _OPTIONAL = (
 _OUTPUT_LIMIT = re.compile(r"max_tokens: \d+ > (\d+)")
 
 
-def for_history(complaint: str, items: Sequence[Item]) -> HistoryRemedy | None:
+def for_history(complaint: str, items: Sequence[Item]) -> HistoryWorkaround | None:
     """The change that meets the server's complaint, if there is one and it changes anything."""
     for pattern, remedy in _FOR_HISTORY.items():
         if re.search(pattern, complaint, re.IGNORECASE) and list(remedy(items)) != list(items):
@@ -27,12 +27,12 @@ def for_history(complaint: str, items: Sequence[Item]) -> HistoryRemedy | None:
     return None
 
 
-def for_body(complaint: str, body: Body) -> BodyRemedy | None:
+def for_body(complaint: str, body: Body) -> BodyWorkaround | None:
     """The same for the rest of the request."""
-    return next((each for each in _body_remedies(complaint) if each(body) != body), None)
+    return next((each for each in _body_workarounds(complaint) if each(body) != body), None)
 
 
-def _body_remedies(complaint: str) -> Iterator[BodyRemedy]:
+def _body_workarounds(complaint: str) -> Iterator[BodyWorkaround]:
     if "Function tools with reasoning_effort" in complaint:
         yield without_reasoning_effort
         return
@@ -52,7 +52,7 @@ def _body_remedies(complaint: str) -> Iterator[BodyRemedy]:
         yield from (_without(name) for name in _OPTIONAL if name in complaint)
 
 
-def _without(name: str) -> BodyRemedy:
+def _without(name: str) -> BodyWorkaround:
     return lambda body: {key: value for key, value in body.items() if key != name}
 
 
@@ -92,7 +92,7 @@ def _without_images(items: Sequence[Item]) -> Iterator[Item]:
         yield item
 
 
-_FOR_HISTORY: dict[str, HistoryRemedy] = {
+_FOR_HISTORY: dict[str, HistoryWorkaround] = {
     r"roles must alternate|Unexpected role": _alternating,
     r"encrypted.content|signature.{0,20}thinking|thinking.{0,80}cannot be modified": _without_reasoning,
     rf"\breasoning(_content|_details)?\b.{{0,80}}({_REFUSED})": _without_reasoning,
