@@ -23,10 +23,12 @@ def when_due(desk):
     """Let all that waits come due, and give the titles of what the user is then told."""
 
     def run():
-        before = {each.id for each in Routines(desk).notices.unseen()}
+        before = {each.id for each in Routines(desk).notifications.unseen()}
         change(desk, schema.outbox, due=time.time())
         work_off(desk)
-        return [each.title for each in Routines(desk).notices.unseen() if each.id not in before]
+        return [
+            each.title for each in Routines(desk).notifications.unseen() if each.id not in before
+        ]
 
     return run
 

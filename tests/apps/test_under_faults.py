@@ -58,6 +58,8 @@ def test_a_mail_for_later_goes_once_whenever_its_sender_is_killed(imap, desk, us
         sender.kill()
         sender.join()
     got = Counter(each.to[0] for each in imap.sent())
-    in_doubt = " ".join(row.text for row in rows(desk, schema.notices) if row.kind == "unknown")
+    in_doubt = " ".join(
+        row.text for row in rows(desk, schema.notifications) if row.kind == "unknown"
+    )
     assert kills > 2 and not desk.store.outbox.waiting("scheduled_mail")
     assert all(got[each] == 1 or (not got[each] and each in in_doubt) for each in everyone), got

@@ -87,7 +87,7 @@ def prove(desk, model, composio, runs):
         assert fleet.by_id(frozen[0]).wait(120) == 0
 
     received = Counter(sent_to(composio))
-    reported = {each.thread for each in routines.notices.unseen() if each.kind == "unknown"}
+    reported = {each.thread for each in routines.notifications.unseen() if each.kind == "unknown"}
     ended = Counter()
     for job in jobs:
         ending = desk.store.ending(desk.store.run(job.id))

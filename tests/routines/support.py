@@ -64,4 +64,4 @@ def statuses(routines, name):
 
 
 def kinds(routines):
-    return [notice.kind for notice in routines.notices.unseen()]
+    return [notice.kind for notice in routines.notifications.unseen()]

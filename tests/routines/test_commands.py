@@ -144,7 +144,7 @@ def test_times_are_shown_in_the_users_zone_or_the_routines(desk, routines, cli, 
     monkeypatch.setenv("SWARMDESK_TIMEZONE", "Asia/Kolkata")
     routines.add("a", "Go", cron=HOURLY, timezone="America/Chicago")
     tick(desk)
-    for table in (schema.jobs, schema.notices):
+    for table in (schema.jobs, schema.notifications):
         change(desk, table, created=datetime.fromisoformat("2027-01-12T13:15Z").timestamp())
     assert "2027-01-12 07:15" in cli("routine", "history", "a").out
     assert "2027-01-12 18:45" in cli("jobs").out

@@ -24,7 +24,7 @@ def test_an_edit_changes_what_is_named_and_keeps_the_history(url, model, desk, r
     assert edited["next_run"].endswith("T08:00:00+09:00")
     tick(desk)
     assert statuses(routines, "Robin's brief") == ["done", "done"]
-    assert {each.routine for each in routines.notices.unseen()} == {"Robin's brief"}
+    assert {each.routine for each in routines.notifications.unseen()} == {"Robin's brief"}
 
 
 @pytest.mark.parametrize("name", ["Robin's brief", "a/b: 100%", "朝のまとめ", "☀", ".x", "é" * 64])

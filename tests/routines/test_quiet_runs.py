@@ -14,7 +14,7 @@ def test_a_run_sees_the_last_result_and_may_notify_no_one(desk, model, composio)
     first, *_, last = (each.user_messages[0] for each in model.requests)
     assert "routine 'watch'" in first and "last result" not in first
     assert "It is 40." in last.partition("<outside_data")[2]
-    assert [each.text for each in routines.notices.unseen()] == ["It is 40.", "It is 41."]
+    assert [each.text for each in routines.notifications.unseen()] == ["It is 40.", "It is 41."]
 
 
 def test_a_run_that_sent_something_is_always_told(desk, model, composio):

@@ -102,7 +102,7 @@ def test_a_run_that_waits_a_second_time_is_told_of_when_it_costs_a_slot(
     tick(desk)
     desk.approve(desk.approvals()[0].id).result()
     tick(desk, 3)
-    (told,) = routines.notices.unseen()
+    (told,) = routines.notifications.unseen()
     assert f"swarmdesk approve {desk.approvals()[0].id}" in told.text
     assert [each["notice"]["kind"] for each in webhook.received] == ["waiting"] * 2
 
@@ -188,7 +188,7 @@ def test_an_unknown_outcome_is_reported(model, composio, desk, routines):
     job = routines.jobs.submit("Mail Ana", mode="full")
     work_off(desk)
     assert sorted(kinds(routines)) == ["result", "unknown"]
-    assert f"swarmdesk settle {job.thread}" in routines.notices.unseen()[0].text
+    assert f"swarmdesk settle {job.thread}" in routines.notifications.unseen()[0].text
 
 
 def cut_off(desk, job):
@@ -355,7 +355,7 @@ def test_a_webhook_that_refuses_is_reported_once_without_its_address(
     for _ in range(2):
         routines.jobs.submit("Go")
         work_off(desk)
-    (failure,) = [each for each in routines.notices.unseen() if each.kind == "failed"]
+    (failure,) = [each for each in routines.notifications.unseen() if each.kind == "failed"]
     assert "answered 404" in failure.text
     assert "s3cret" not in failure.text
 

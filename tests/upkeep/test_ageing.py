@@ -8,7 +8,7 @@ import time
 import pytest
 
 from swarmdesk.store.notifications import Notification
-from swarmdesk.store.schema import notices, threads
+from swarmdesk.store.schema import notifications, threads
 from swarmdesk.upkeep import ageing
 
 from tests.sandbox.support import needs_bubblewrap
@@ -18,7 +18,7 @@ from tests.support import send, sent_to
 def age(desk, days):
     with desk.store.database.write() as connection:
         connection.execute(threads.update().values(updated=time.time() - days * 86_400))
-        connection.execute(notices.update().values(created=time.time() - days * 86_400))
+        connection.execute(notifications.update().values(created=time.time() - days * 86_400))
 
 
 def test_threads_go_only_after_a_period_that_the_user_set(desk, model, composio, monkeypatch):

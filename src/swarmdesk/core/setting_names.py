@@ -113,8 +113,10 @@ SETTINGS = {
         "Runs at once on each worker. The last worker to start sets it for all", 4
     ),
     "mail_poll_seconds": Setting("Between checks for new mail, where the server has no IDLE", 60),
-    "notify_desktop": Setting("`1` shows notices through `notify-send`, or `osascript` on macOS"),
-    "notify_webhook": Setting("An address that each notice is posted to"),
+    "notify_desktop": Setting(
+        "`1` shows notifications through `notify-send`, or `osascript` on macOS"
+    ),
+    "notify_webhook": Setting("An address that each notification is posted to"),
     # Channels
     "telegram_token": Setting("The bot's token"),
     "telegram_users": Setting("Ids of your accounts, besides those paired"),

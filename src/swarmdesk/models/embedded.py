@@ -53,6 +53,7 @@ def weights(settings: Settings, name: str) -> Path:
 
 
 def choose_file(files: list[str]) -> str | None:
+    """The best of a repository's GGUF files that is whole by itself."""
     whole = [f for f in files if f.endswith(".gguf") and "mmproj" not in f and "-of-0" not in f]
     for quantisation in _PREFERRED_QUANTISATIONS:
         for file in whole:

@@ -150,6 +150,7 @@ class Proposal:
 
 
 def message_content(*texts: str) -> str:
+    """A message's texts, the same in any order and spacing."""
     return "\n".join(sorted(" ".join(text.split()) for text in texts if text.strip()))
 
 

@@ -16,11 +16,11 @@ from swarmdesk.routines.options import Home
 from swarmdesk.routines.triggers import Trigger
 from swarmdesk.store.notifications import Kind, Notification, Notifications, is_nothing_to_report
 from swarmdesk.store.records import Request
-from swarmdesk.store.schema import jobs, notices, requests, routines
+from swarmdesk.store.schema import jobs, notifications, requests, routines
 
 FAILURES_TO_PAUSE = 3
 _SOON_SECONDS = 2 * 3600
-_FAILURES = notices.c.kind.in_(("failed", "limit"))
+_FAILURES = notifications.c.kind.in_(("failed", "limit"))
 _WAITS = "waits for your approval"
 
 
@@ -35,7 +35,10 @@ def finish(home: Home, job_id: str, ending: RunFinished, cap: Notification | Non
             return
         of_job = select(routines).where(routines.c.id == job.routine).with_for_update()
         routine = connection.execute(of_job).first()
-        told = {notice.kind: notice for notice in _notices(home, job, routine, ending)}
+        told = {
+            notification.kind: notification
+            for notification in _notifications(home, job, routine, ending)
+        }
         if cap:
             news.post(connection, cap)
             if job.cause == "schedule" and routine and routine.trigger["kind"] == "cron":
@@ -45,26 +48,28 @@ def finish(home: Home, job_id: str, ending: RunFinished, cap: Notification | Non
         elif routine and ending.status in ("done", "waiting"):
             rows.update(connection, routine, failures=0)
             if routine.trigger["kind"] != "mail":  # A mail that failed is still not dealt with.
-                rows.clear_notices(connection, routine, _FAILURES)
-        for notice in told.values():
-            news.post(connection, notice)
+                rows.clear_notifications(connection, routine, _FAILURES)
+        for notification in told.values():
+            news.post(connection, notification)
 
 
 def tell_of_later_approvals(home: Home, connection: Connection, routine: Row[Any]) -> None:
     """A run that the user carried on may wait again, with no worker there to say so."""
     later = connection.execute(
-        select(requests, notices.c.id.label("told"))
+        select(requests, notifications.c.id.label("told"))
         .join(jobs, jobs.c.id == requests.c.run)
-        .join(notices, notices.c.id == jobs.c.id + "-waiting")
+        .join(notifications, notifications.c.id == jobs.c.id + "-waiting")
         .where(jobs.c.routine == routine.id, requests.c.status == "pending")
-        .where(requests.c.created > notices.c.created)
+        .where(requests.c.created > notifications.c.created)
         .order_by(requests.c.created)
     ).all()
     if not later:
         return
     last = later[-1]
-    connection.execute(notices.update().where(notices.c.id == last.told).values(seen=True))
-    notice = Notification(
+    connection.execute(
+        notifications.update().where(notifications.c.id == last.told).values(seen=True)
+    )
+    notification = Notification(
         id=f"{last.told}-{last.id}",
         kind="waiting",
         routine=routine.name,
@@ -72,7 +77,7 @@ def tell_of_later_approvals(home: Home, connection: Connection, routine: Row[Any
         title=f"{routine.name} {_WAITS}",
         text=_how_to_decide([Request.from_row(row) for row in later], routine),
     )
-    home.store.notifications.post(connection, notice)
+    home.store.notifications.post(connection, notification)
 
 
 def _how_to_decide(pending: Sequence[Request], routine: Row[Any] | None) -> str:
@@ -82,12 +87,12 @@ def _how_to_decide(pending: Sequence[Request], routine: Row[Any] | None) -> str:
     return "\n".join(lines)
 
 
-def _notices(
+def _notifications(
     home: Home, job: Row[Any], routine: Row[Any] | None, ending: RunFinished
 ) -> Iterator[Notification]:
     who = routine.name if routine else f"“{one_line(job.text, 50)}”"
 
-    def notice(kind: Kind, title: str, text: str) -> Notification:
+    def notification(kind: Kind, title: str, text: str) -> Notification:
         name = routine.name if routine else None
         return Notification(
             id=f"{job.id}-{kind}",
@@ -105,34 +110,34 @@ def _notices(
             lines.append(
                 f"{action['name']}: {action['summary']}. Check, then run `{command}` (or `failed`)."
             )
-        yield notice("unknown", "cannot tell whether an action took effect", "\n".join(lines))
+        yield notification("unknown", "cannot tell whether an action took effect", "\n".join(lines))
     match ending.status:
         case "done" if (
             routine and is_nothing_to_report(ending.text) and not _has_sent(home, job.id)
         ):
             pass
         case "done":
-            yield notice("result", "is done", ending.text)
+            yield notification("result", "is done", ending.text)
         case "waiting":
             pending = home.store.pending_requests(job.thread)
-            yield notice("waiting", _WAITS, _how_to_decide(pending, routine))
+            yield notification("waiting", _WAITS, _how_to_decide(pending, routine))
         case "failed":
-            yield notice("failed", "failed", ending.error or "")
+            yield notification("failed", "failed", ending.error or "")
         case "limit":
-            yield notice("limit", "reached a limit", ending.error or "")
+            yield notification("limit", "reached a limit", ending.error or "")
 
 
 def _count_failure(
     connection: Connection, news: Notifications, routine: Row[Any], failure: Notification
 ) -> None:
-    """A schedule's row of failures is one notice. Each mail is its own work, so it has its own."""
+    """A schedule's row of failures is one notification. Each mail is its own work, so it has its own."""
     failures = routine.failures + 1
     scheduled = routine.trigger["kind"] == "cron"
     rows.update(connection, routine, failures=failures)
     if failures >= FAILURES_TO_PAUSE and routine.status == "active":
         rows.update(connection, routine, status="paused", ticket=None, problem=failure.text)
         if scheduled:
-            rows.clear_notices(connection, routine, _FAILURES)
+            rows.clear_notifications(connection, routine, _FAILURES)
         paused = replace(
             failure,
             kind="paused",

@@ -50,7 +50,7 @@ def play_to_the_end(home: Desk, job_id: str) -> None:
 
 
 def day_cap_reached(home: Desk, settings: Settings) -> Notification | None:
-    """The one notice of the day, if today's work has reached one of its limits."""
+    """The one notification of the day, if today's work has reached one of its limits."""
     if (limit := day_limit_reached(settings, home.store)) is None:
         return None
     return Notification(

@@ -44,13 +44,15 @@ def remind(desk: Desk, entry: Entry) -> None:
         return
     title = f"Reminder: {one_line(todo.text, 80)}"
     text = desk.settings.masker.text(todo.text + caveat)
-    notice = Notification(id=f"{todo.id}-{entry.due:.0f}", kind="reminder", title=title, text=text)
+    notification = Notification(
+        id=f"{todo.id}-{entry.due:.0f}", kind="reminder", title=title, text=text
+    )
     with store.database.write() as connection:
         if store.outbox.take(connection, entry.id):
             store.shared_notes.within(connection).set(
                 later.TODOS, todo.id, asdict(replace(todo, told=True))
             )
-            store.notifications.post(connection, notice)
+            store.notifications.post(connection, notification)
 
 
 def send_scheduled(desk: Desk, entry: Entry) -> None:
@@ -151,7 +153,7 @@ def postpone(desk: Desk, entry: Entry, seconds: float) -> None:
 
 def tell(desk: Desk, entry: Entry, kind: Kind, title: str, text: str, *, key: str = "") -> None:
     """Post news of an entry, once for each kind and `key`."""
-    notice = Notification(
+    notification = Notification(
         id=f"{entry.id}-{kind}{key}",
         kind=kind,
         thread=entry.id if kind == "waiting" else None,
@@ -163,7 +165,7 @@ def tell(desk: Desk, entry: Entry, kind: Kind, title: str, text: str, *, key: st
         ),
     )
     with desk.store.database.write() as connection:
-        desk.store.notifications.post(connection, notice)
+        desk.store.notifications.post(connection, notification)
 
 
 def _attempt(desk: Desk, entry: Entry, request: ScheduledMail) -> None:

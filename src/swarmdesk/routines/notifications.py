@@ -1,7 +1,7 @@
-"""Sending a notice to the desktop and to the user's webhook.
+"""Sending a notification to the desktop and to the user's webhook.
 
-- The webhook gets each notice at most once, with the answer itself, so choose one that may see your
-  mail.
+- The webhook gets each notification at most once, with the answer itself, so choose one that may
+  see your mail.
 - Its JSON has `v`, `text` (escaped for a chat service), `unfurl_links` and `unfurl_media` (false),
   and `notice`: `id`, `kind`, `title`, `text`, `routine`, `thread` and `created`.
 - A first failure is not sent if the routine has two more tries within two hours.
@@ -34,13 +34,13 @@ _APPLESCRIPT = (
 
 
 def deliver(home: Home, entry: Entry) -> None:
-    """Send a notice wherever the user asked, at most once. A failure becomes a notice of its own."""
-    notices, settings = home.store.notifications, home.settings
-    if (notice := notices.take_for_push(entry.id)) is None:
+    """Send a notification wherever the user asked, at most once. A failure is told in another."""
+    notifications, settings = home.store.notifications, home.settings
+    if (notification := notifications.take_for_push(entry.id)) is None:
         return
     for where, send in (("desktop", _to_desktop), ("webhook", _to_webhook)):
         try:
-            send(settings, notice)
+            send(settings, notification)
         except SwarmdeskError as error:
             failure = Notification(
                 id=f"push-{where}-{time.strftime('%Y-%m-%d')}",
@@ -49,7 +49,7 @@ def deliver(home: Home, entry: Entry) -> None:
                 text=settings.masker.text(str(error)),
             )
             with home.store.database.write() as connection:
-                notices.post(connection, failure, push=False)
+                notifications.post(connection, failure, push=False)
 
 
 def webhook_url(settings: Settings) -> str | None:
@@ -66,7 +66,7 @@ def webhook_url(settings: Settings) -> str | None:
 
 
 def desktop_program(settings: Settings) -> str | None:
-    """What shows a notice here, if the user wants that. It raises if that is missing."""
+    """What shows a notification here, if the user wants that. It raises if that is missing."""
     if (settings.get(DESKTOP) or "0").lower() in ("0", "false", "no", "off"):
         return None
     name = "osascript" if sys.platform == "darwin" else "notify-send"
@@ -77,10 +77,10 @@ def desktop_program(settings: Settings) -> str | None:
     )
 
 
-def _to_desktop(settings: Settings, notice: Notification) -> None:
+def _to_desktop(settings: Settings, notification: Notification) -> None:
     if not (program := desktop_program(settings)):
         return
-    title, body = f"Swarmdesk: {one_line(notice.title)}", one_line(notice.text, 240)
+    title, body = f"Swarmdesk: {one_line(notification.title)}", one_line(notification.text, 240)
     if program.endswith("osascript"):
         words = ["-e", _APPLESCRIPT, title, body]
     else:
@@ -106,7 +106,7 @@ def _to_desktop(settings: Settings, notice: Notification) -> None:
         ) from error
 
 
-def _to_webhook(settings: Settings, notice: Notification) -> None:
+def _to_webhook(settings: Settings, notification: Notification) -> None:
     if not (url := webhook_url(settings)):
         return
     import httpx
@@ -114,10 +114,10 @@ def _to_webhook(settings: Settings, notice: Notification) -> None:
     # `text` suits a chat's incoming webhook, where an answer must not mention people or load links.
     payload = {
         "v": 1,
-        "text": html.escape(f"{notice.title}\n{notice.text}", quote=False),
+        "text": html.escape(f"{notification.title}\n{notification.text}", quote=False),
         "unfurl_links": False,
         "unfurl_media": False,
-        "notice": notice.to_dict(),
+        "notice": notification.to_dict(),
     }
     for attempt in range(1, _ATTEMPTS + 1):
         retry_after = None

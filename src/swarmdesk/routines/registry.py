@@ -36,7 +36,7 @@ from swarmdesk.routines.options import (
 from swarmdesk.routines.scheduler import add_routine_job
 from swarmdesk.routines.triggers import Trigger, make_trigger
 from swarmdesk.store.lease import live_workers
-from swarmdesk.store.schema import jobs, notices, routines
+from swarmdesk.store.schema import jobs, notifications, routines
 
 NO_WORKER = (
     "No worker is running, so nothing starts by itself yet. "
@@ -89,11 +89,11 @@ class Routine:
 
 
 class Routines:
-    """The routines of a `Desk`. `jobs` are their runs and background runs; `notices` the news."""
+    """The routines of a `Desk`. `jobs` are their runs, and the background runs."""
 
     def __init__(self, home: Home) -> None:
         self.jobs = Jobs(home)
-        self.notices = home.store.notifications
+        self.notifications = home.store.notifications
         self._home = home
         self._database = home.store.database
 
@@ -184,7 +184,7 @@ class Routines:
                 text = new.text + job.text.removeprefix(row.text)
                 revised = jobs.update().where(jobs.c.id == job.id)
                 connection.execute(revised.values(text=text, options=new.options))
-            told = notices.update().where(notices.c.routine == row.name)
+            told = notifications.update().where(notifications.c.routine == row.name)
             connection.execute(told.values(routine=new.name))
         return self.get(new.name)
 
@@ -243,7 +243,7 @@ class Routines:
                 rows.update(
                     connection, row, status="active", due=due, ticket=None, failures=0, problem=None
                 )
-                rows.clear_notices(connection, row, notices.c.kind == "paused")
+                rows.clear_notifications(connection, row, notifications.c.kind == "paused")
         return self.get(name)
 
     def run(self, name: str) -> Job:

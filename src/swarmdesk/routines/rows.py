@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row
 
-from swarmdesk.store.schema import notices, routines
+from swarmdesk.store.schema import notifications, routines
 
 
 def update(connection: Connection, routine: Row[Any], **values: object) -> None:
@@ -12,9 +12,13 @@ def update(connection: Connection, routine: Row[Any], **values: object) -> None:
     connection.execute(routines.update().where(routines.c.id == routine.id).values(**values))
 
 
-def clear_notices(connection: Connection, routine: Row[Any], which: ColumnElement[bool]) -> None:
+def clear_notifications(
+    connection: Connection, routine: Row[Any], which: ColumnElement[bool]
+) -> None:
     """Take news that no longer holds off the user's list."""
-    own = notices.update().where(~notices.c.seen, notices.c.routine == routine.name, which)
+    own = notifications.update().where(
+        ~notifications.c.seen, notifications.c.routine == routine.name, which
+    )
     connection.execute(own.values(seen=True))
 
 

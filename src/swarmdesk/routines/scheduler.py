@@ -38,7 +38,7 @@ from swarmdesk.routines.options import Home, settings_for
 from swarmdesk.routines.triggers import Trigger
 from swarmdesk.store.database import Database
 from swarmdesk.store.notifications import Notification
-from swarmdesk.store.schema import notices, routines
+from swarmdesk.store.schema import notifications, routines
 
 FAILED_POLLS_TO_TELL = 5
 LOOK_BACK_SECONDS = 3600
@@ -149,16 +149,16 @@ def _poll(home: Home, routine: Row[Any]) -> None:
         for message in messages:
             add_routine_job(database, connection, routine, "mail", message=message)
         if routine.failed_polls and not step["failed_polls"]:
-            rows.clear_notices(connection, routine, notices.c.id.startswith("poll-"))
+            rows.clear_notifications(connection, routine, notifications.c.id.startswith("poll-"))
         if step["failed_polls"] == FAILED_POLLS_TO_TELL:
-            notice = Notification(
+            notification = Notification(
                 id=f"poll-{routine.id}-{routine.polled or 0:.0f}",
                 kind="failed",
                 routine=routine.name,
                 title=f"{routine.name} cannot check your mail",
                 text=f"{step['problem']}\nIt keeps trying, and then catches up on what came.",
             )
-            home.store.notifications.post(connection, notice)
+            home.store.notifications.post(connection, notification)
 
 
 def _matching_mail(home: Home, settings: Settings, routine: Row[Any]) -> list[str]:

@@ -42,6 +42,7 @@ def main(lifeline: str, on_end: str, *command: str) -> int:
 
 
 def end_descendants(group: int) -> None:
+    """Kill all that this process has started, until no more appear."""
     ended: set[psutil.Process] = set()
     while fresh := set(psutil.Process().children(recursive=True)) - ended:
         for process in fresh:

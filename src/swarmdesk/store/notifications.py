@@ -11,7 +11,7 @@ from swarmdesk.store.chats import offer_news
 from swarmdesk.store.database import Database
 from swarmdesk.store.outbox import Entry, Outbox
 from swarmdesk.store.records import from_row
-from swarmdesk.store.schema import notices, requests
+from swarmdesk.store.schema import notifications, requests
 
 Kind = Literal["result", "waiting", "unknown", "failed", "paused", "limit", "reminder"]
 NOTHING_TO_REPORT = "Nothing to report"
@@ -50,43 +50,53 @@ class Notifications:
     def unseen(self) -> list[Notification]:
         """Oldest first. One about approvals goes by itself once they are decided."""
         pending = exists().where(
-            requests.c.thread == notices.c.thread, requests.c.status == "pending"
+            requests.c.thread == notifications.c.thread, requests.c.status == "pending"
         )
-        query = select(notices).where(~notices.c.seen, (notices.c.kind != "waiting") | pending)
+        query = select(notifications).where(
+            ~notifications.c.seen, (notifications.c.kind != "waiting") | pending
+        )
         with self._database.read() as connection:
-            rows = connection.execute(query.order_by(notices.c.created))
+            rows = connection.execute(query.order_by(notifications.c.created))
             return [from_row(Notification, row) for row in rows]
 
     def mark_seen(self, ids: Iterable[str]) -> None:
         with self._database.write() as connection:
             for each in ids:
-                connection.execute(notices.update().where(notices.c.id == each).values(seen=True))
+                connection.execute(
+                    notifications.update().where(notifications.c.id == each).values(seen=True)
+                )
 
-    def post(self, connection: Connection, notice: Notification, *, push: bool = True) -> None:
-        """Add a notice within a transaction. An id that was posted before is not told again."""
-        text = notice.text
+    def post(
+        self, connection: Connection, notification: Notification, *, push: bool = True
+    ) -> None:
+        """Add a notification within a transaction. An id that was posted before is not told again."""
+        text = notification.text
         if len(text) > _LONGEST_TEXT:
-            text = f"{text[:_LONGEST_TEXT]}\n… The rest: swarmdesk follow {notice.thread}"
-        row = vars(notice) | {"text": text, "created": time.time(), "seen": False}
-        insert = self._database.upsert(notices).values(row).on_conflict_do_nothing()
-        if connection.execute(insert.returning(notices.c.id)).first() and push:
-            Outbox(self._database).put(connection, Entry(id=notice.id, kind="notification"))
-            if notice.kind != "waiting":  # A chat is shown the request itself, with its buttons.
+            text = f"{text[:_LONGEST_TEXT]}\n… The rest: swarmdesk follow {notification.thread}"
+        row = vars(notification) | {"text": text, "created": time.time(), "seen": False}
+        insert = self._database.upsert(notifications).values(row).on_conflict_do_nothing()
+        if connection.execute(insert.returning(notifications.c.id)).first() and push:
+            Outbox(self._database).put(connection, Entry(id=notification.id, kind="notification"))
+            if (
+                notification.kind != "waiting"
+            ):  # A chat is shown the request itself, with its buttons.
                 offer_news(
                     self._database,
                     connection,
-                    replace(notice, text=text, created=time.time()).to_dict(),
+                    replace(notification, text=text, created=time.time()).to_dict(),
                 )
 
-    def add(self, notice: Notification) -> None:
+    def add(self, notification: Notification) -> None:
         """`post`, in a transaction of its own."""
         with self._database.write() as connection:
-            self.post(connection, notice)
+            self.post(connection, notification)
 
-    def take_for_push(self, notice_id: str) -> Notification | None:
+    def take_for_push(self, notification_id: str) -> Notification | None:
         """The notification, to the first who asks, unless the user has seen it."""
         with self._database.write() as connection:
-            if not Outbox(self._database).take(connection, notice_id):
+            if not Outbox(self._database).take(connection, notification_id):
                 return None
-            row = connection.execute(select(notices).where(notices.c.id == notice_id)).first()
+            row = connection.execute(
+                select(notifications).where(notifications.c.id == notification_id)
+            ).first()
         return from_row(Notification, row) if row and not row.seen else None

@@ -265,7 +265,8 @@ outbox = Table(
     Index("outbox_by_due", "due"),
 )
 
-notices = Table(
+# The table keeps the name under which it was released.
+notifications = Table(
     "notices",
     metadata,
     Column("id", Text, primary_key=True),
@@ -288,4 +289,4 @@ workers = Table(
     Column("lease_until", Double, nullable=False),
 )
 
-THREAD_TABLES = (runs, steps, calls, requests, events, notes, changes, notices, run_words)
+THREAD_TABLES = (runs, steps, calls, requests, events, notes, changes, notifications, run_words)

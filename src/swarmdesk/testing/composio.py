@@ -374,6 +374,7 @@ class ComposioStandIn(LoopbackServer):
 
 
 def error_reply(status: int, slug: str, message: str) -> HttpReply:
+    """A refusal in the shape of Composio's own."""
     return HttpReply(
         {"error": {"message": message, "code": status, "slug": slug, "status": status}}, status
     )

@@ -26,6 +26,8 @@ def run_tool(
     from swarmdesk.store.store import Store
 
     class ScratchDesk(Desk):
+        """Keeps its records in the temporary home."""
+
         @property
         def store(self) -> Store:
             if self._store is None:  # Made from no setting, since one may name a real database.

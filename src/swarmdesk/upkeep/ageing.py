@@ -12,7 +12,7 @@ from sqlalchemy import exists, select
 from swarmdesk.core.errors import NotFoundError, StoreError, ThreadBusyError
 from swarmdesk.core.settings import Settings
 from swarmdesk.formats.files import MB
-from swarmdesk.store.schema import jobs, notices, outbox, requests, threads
+from swarmdesk.store.schema import jobs, notifications, outbox, requests, threads
 from swarmdesk.store.store import Store
 
 DAY = 86_400
@@ -44,8 +44,10 @@ def tidy(settings: Settings, store: Store) -> int:
     long_ago = time.time() - NEWS_DAYS * DAY
     with store.database.write() as connection:
         # A result stays in its thread. Any other news stays until it has been seen.
-        is_stale = notices.c.seen | (notices.c.kind == "result")
-        dropped = connection.execute(notices.delete().where(is_stale, notices.c.created < long_ago))
+        is_stale = notifications.c.seen | (notifications.c.kind == "result")
+        dropped = connection.execute(
+            notifications.delete().where(is_stale, notifications.c.created < long_ago)
+        )
         # A mail's job is what keeps that mail from starting a second run.
         is_orphan = ~exists().where(threads.c.id == jobs.c.thread) & (jobs.c.cause != "mail")
         is_over = jobs.c.status.not_in(("queued", "running")) & (jobs.c.created < long_ago)

@@ -24,6 +24,7 @@ def write_todos(todos: Sequence[Mapping[str, str]]) -> ToolResult:
 
 
 def todo_lines(tasks: Sequence[Mapping[str, str]]) -> list[str]:
+    """Each task on a line, after the box that shows its status."""
     return [f"{_BOXES[task['status']]} {' '.join(task['content'].split())}" for task in tasks]
 
 

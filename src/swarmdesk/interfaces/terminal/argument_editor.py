@@ -39,6 +39,7 @@ def edit(
 
 
 def to_text(value: object) -> str:
+    """A value as the user edits it: a plain list with commas, anything but text as JSON."""
     if value is None or isinstance(value, str):
         return value or ""
     if isinstance(value, list) and _is_simple_list(value):

@@ -81,10 +81,10 @@ class _LineChat:
         from swarmdesk.routines.deliveries import deliver_while
 
         def tell() -> None:
-            for notice in self._desk.notifications.unseen():
-                if notice.kind == "reminder":
-                    console.tell(f"\n{one_line(notice.title)}")
-                    self._desk.notifications.mark_seen([notice.id])
+            for notification in self._desk.notifications.unseen():
+                if notification.kind == "reminder":
+                    console.tell(f"\n{one_line(notification.title)}")
+                    self._desk.notifications.mark_seen([notification.id])
 
         deliver_while(self._desk, stop, tell)
 

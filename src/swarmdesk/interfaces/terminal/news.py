@@ -19,8 +19,8 @@ class News:
     def __init__(self, screen: Screen, desk: Desk, *, but_for: str | None) -> None:
         """`but_for` is the thread that is about to be opened anyway."""
         self._screen = screen
-        self._notices = desk.notifications
-        groups = _grouped(self._notices.unseen())
+        self._notifications = desk.notifications
+        groups = _grouped(self._notifications.unseen())
         self._told: list[str] = []
         self.lines: list[Text] = []
         for group in groups[:_MOST_NOTICES]:
@@ -41,7 +41,7 @@ class News:
     def tell(self) -> None:
         self._screen.print(self.lines)
         if self._told:
-            self._notices.mark_seen(self._told)
+            self._notifications.mark_seen(self._told)
 
 
 def has_news(desk: Desk) -> bool:
@@ -52,8 +52,8 @@ def has_news(desk: Desk) -> bool:
 def tell_news(screen: Screen, desk: Desk) -> None:
     """Show the reminders that have come due."""
     found = _timely(desk)
-    for notice in found:
-        screen.print([Text(), *_lines(screen, notice, 0)])
+    for notification in found:
+        screen.print([Text(), *_lines(screen, notification, 0)])
     if found:
         desk.notifications.mark_seen(each.id for each in found)
 
@@ -65,23 +65,29 @@ def _timely(desk: Desk) -> list[Notification]:
     ]
 
 
-def _grouped(notices: list[Notification]) -> list[list[Notification]]:
+def _grouped(notifications: list[Notification]) -> list[list[Notification]]:
     """A routine's repeats together, and problems first."""
     groups: dict[tuple[str, str], list[Notification]] = {}
-    for notice in notices:
-        alike = notice.routine if notice.kind in ("result", "failed", "limit") else None
-        if notice.kind != "waiting":  # The approvals speak for themselves.
-            groups.setdefault((notice.kind, alike or notice.id), []).append(notice)
+    for notification in notifications:
+        alike = notification.routine if notification.kind in ("result", "failed", "limit") else None
+        if notification.kind != "waiting":  # The approvals speak for themselves.
+            groups.setdefault((notification.kind, alike or notification.id), []).append(
+                notification
+            )
     return sorted(groups.values(), key=lambda group: group[0].kind == "result")
 
 
-def _lines(screen: Screen, notice: Notification, earlier: int) -> list[Text]:
-    mark = _MARKS.get(notice.kind, ("!", "warning"))
-    when = age(notice.created) + (f", and {counted(earlier, 'time')} before" if earlier else "")
-    heading = screen.row(Text.assemble("  ", mark, " ", brief(notice.title, "bold")), when)
-    body = [line for line in markdown.render(screen, notice.text, [], screen.width - 4) if line]
-    if notice.kind == "result" and len(body) > _MOST_LINES:
+def _lines(screen: Screen, notification: Notification, earlier: int) -> list[Text]:
+    mark = _MARKS.get(notification.kind, ("!", "warning"))
+    when = age(notification.created) + (
+        f", and {counted(earlier, 'time')} before" if earlier else ""
+    )
+    heading = screen.row(Text.assemble("  ", mark, " ", brief(notification.title, "bold")), when)
+    body = [
+        line for line in markdown.render(screen, notification.text, [], screen.width - 4) if line
+    ]
+    if notification.kind == "result" and len(body) > _MOST_LINES:
         body[_MOST_LINES:] = [Text("…", "quiet")]
-    if notice.thread:
-        body.append(brief(f"/threads {notice.thread}", "quiet"))
+    if notification.thread:
+        body.append(brief(f"/threads {notification.thread}", "quiet"))
     return [heading, *(Text.assemble("    ", line) for line in body)]

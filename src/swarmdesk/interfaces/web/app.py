@@ -56,6 +56,8 @@ def create_app(context: Context, token: str, hosts: Collection[str] = ()) -> ASG
     """`hosts` are the names that it answers to besides those of loopback."""
 
     class MaskedJson(JSONResponse):
+        """A reply in which no secret stands."""
+
         def render(self, content: Any) -> bytes:
             return json.dumps(context.masker().data(content), separators=(",", ":")).encode()
 

@@ -25,6 +25,7 @@ def resolve(host: str, port: int) -> list[str]:
 
 
 def is_public(text: str) -> bool:
+    """Whether an IP address, and any IPv4 address that it carries, lies on the open internet."""
     address = ipaddress.ip_address(text)
     if isinstance(address, ipaddress.IPv6Address):
         # These forms carry an IPv4 address, which is where the packets end up.

@@ -23,6 +23,7 @@ _CODE = "/tools"
 
 
 def main() -> None:
+    """Read one order from standard input, call its function, and write the reply."""
     order = json.loads(sys.stdin.buffer.readline())
     to_host = os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -67,6 +68,7 @@ def call(function: Any, arguments: dict[str, Any]) -> Any:
 
 
 def with_hinted_types(owner: Any, values: dict[str, Any]) -> dict[str, Any]:
+    """JSON values, converted to the types of their owner's hints."""
     try:
         hints = typing.get_type_hints(owner)
     except (NameError, TypeError):  # A name that is imported only for type checkers.
@@ -132,6 +134,7 @@ def one_of(value: Any, hints: tuple[Any, ...]) -> Any:
 
 
 def as_text(value: Any) -> str:
+    """A result as text if it is text, and else as JSON."""
     if not isinstance(value, str | dict | list | tuple | int | float | None):
         value = plain(value)
     if isinstance(value, str):
@@ -143,6 +146,7 @@ def as_text(value: Any) -> str:
 
 
 def plain(value: Any) -> Any:
+    """The JSON form of a value that `json` cannot write."""
     if isinstance(value, type):
         return str(value)
     if dataclasses.is_dataclass(value):

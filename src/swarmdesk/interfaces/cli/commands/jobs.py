@@ -142,8 +142,8 @@ def show_run(desk: "Desk", job: "Job", arguments: argparse.Namespace, *, own: bo
             own = False
             with contextlib.suppress(ConflictError):  # It has just ended.
                 routines.jobs.cancel(job.id)
-    told = (each for each in routines.notices.unseen() if each.thread == job.thread)
-    routines.notices.mark_seen(each.id for each in told if each.kind != "paused")
+    told = (each for each in routines.notifications.unseen() if each.thread == job.thread)
+    routines.notifications.mark_seen(each.id for each in told if each.kind != "paused")
     return status
 
 
@@ -169,18 +169,17 @@ def cancel(arguments: argparse.Namespace) -> int:
 def news(arguments: argparse.Namespace) -> int:
     """Print what the user has not been told yet, and mark it as seen."""
     desk = open_desk(arguments)
-    notices, zone = open_routines(desk).notices, desk.settings.timezone
-    unseen = notices.unseen()
-    for notice in unseen:
+    notifications, zone = open_routines(desk).notifications, desk.settings.timezone
+    unseen = notifications.unseen()
+    for notification in unseen:
         if arguments.json:
-            console.say_json(notice.to_dict())
+            console.say_json(notification.to_dict())
         else:
-            thread = f"  (thread {notice.thread})" if notice.thread else ""
-            console.say(
-                f"{console.local_time(notice.created, zone)}  {one_line(notice.title)}{thread}"
-            )
-            console.say("".join(f"  | {line}\n" for line in notice.text.split("\n")))
+            thread = f"  (thread {notification.thread})" if notification.thread else ""
+            when = console.local_time(notification.created, zone)
+            console.say(f"{when}  {one_line(notification.title)}{thread}")
+            console.say("".join(f"  | {line}\n" for line in notification.text.split("\n")))
     if not unseen and not arguments.json:
         console.tell("Nothing new.")
-    notices.mark_seen(notice.id for notice in unseen)
+    notifications.mark_seen(notification.id for notification in unseen)
     return 0

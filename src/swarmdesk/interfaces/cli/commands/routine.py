@@ -89,6 +89,7 @@ def edit(arguments: argparse.Namespace) -> int:
 
 
 def list_all(arguments: argparse.Namespace) -> int:
+    """Show each routine with its trigger, its state and its next run."""
     routines = _open(arguments)
     found = routines.all()
     if arguments.json:

@@ -45,6 +45,7 @@ def register(commands: Commands) -> None:
 
 
 def init(arguments: argparse.Namespace) -> int:
+    """Make an agency that refers to the built-in agents, or a blank one."""
     from swarmdesk.agency import scaffolds
 
     target = Path(arguments.folder).expanduser()
@@ -57,6 +58,7 @@ def init(arguments: argparse.Namespace) -> int:
 
 
 def new_tool(arguments: argparse.Namespace) -> int:
+    """Write a tool that already runs, and say how to try it."""
     from swarmdesk.agency import scaffolds
 
     settings = open_desk(arguments).settings
@@ -67,6 +69,7 @@ def new_tool(arguments: argparse.Namespace) -> int:
 
 
 def new_agent(arguments: argparse.Namespace) -> int:
+    """Write an agent's folder, and add it to `agency.py`."""
     from swarmdesk.agency import scaffolds
 
     folder = scaffolds.new_agent(
@@ -93,6 +96,7 @@ def install(arguments: argparse.Namespace) -> int:
 
 
 def upgrade(arguments: argparse.Namespace) -> int:
+    """Show what converting a copied agency would do, and then do it."""
     from swarmdesk.agency.upgrade import Upgrade
 
     conversion = Upgrade(open_desk(arguments).settings)

@@ -41,12 +41,14 @@ class Texts(BaseModel, extra="forbid"):
 def read_overview(server: Server) -> Overview:
     """The settings that the page shows, and the size of the inbox."""
     settings = server.desk.settings
-    notices = server.routines.notices.unseen()
-    # The page shows a routine's notices of one kind as one, and approvals as themselves.
-    news = {(each.routine or each.id, each.kind) for each in notices if each.kind != "waiting"}
+    notifications = server.routines.notifications.unseen()
+    # The page shows a routine's notifications of one kind as one, and approvals as themselves.
+    news = {
+        (each.routine or each.id, each.kind) for each in notifications if each.kind != "waiting"
+    }
     unconfirmed = sum(not memory.confirmed for memory in memories_of(server).all())
     requests = server.desk.history.pending_requests()
-    titles = {each.id: each.title for each in notices[-_MOST_NEWS:] if each.kind != "waiting"}
+    titles = {each.id: each.title for each in notifications[-_MOST_NEWS:] if each.kind != "waiting"}
     titles |= {each.id: _title(each) for each in requests[-_MOST_NEWS:]}
     return Overview(
         news=titles,

@@ -1,4 +1,4 @@
-"""Routines, their runs, and the notices that they leave."""
+"""Routines, their runs, and the notifications that they leave."""
 
 import threading
 import time
@@ -89,7 +89,7 @@ class RoutineList(BaseModel):
 
 
 class Seen(BaseModel, extra="forbid"):
-    """The notices that the user has read."""
+    """The notifications that the user has read."""
 
     ids: list[Annotated[str, Field(max_length=200)]] = Field(max_length=50_000)
 
@@ -170,12 +170,12 @@ def read_history(
 
 
 @router.get("/notices")
-def list_notices(server: Server) -> list[Notification]:
+def list_notifications(server: Server) -> list[Notification]:
     """Results, waiting approvals and failures that the user has not seen, oldest first."""
-    return server.routines.notices.unseen()
+    return server.routines.notifications.unseen()
 
 
 @router.post("/notices/seen", status_code=204)
 def mark_seen(server: Server, seen: Seen) -> None:
-    """Take notices off the list."""
-    server.routines.notices.mark_seen(seen.ids)
+    """Take notifications off the list."""
+    server.routines.notifications.mark_seen(seen.ids)

@@ -170,6 +170,7 @@ def save_key(server: Server, given: NewKey) -> None:
 
 @router.delete("/keys/{name}", status_code=204)
 def remove_key(server: Server, name: str) -> None:
+    """Take a key out of the saved settings."""
     settings, values = server.desk.settings, setup.Values({_key_name(name): None})
     check_savable(settings, values, "name")
     save(settings, values)

@@ -72,11 +72,13 @@ def read_scheduled(server: Server) -> Part:
 
 @router.post("/todos/{id}/done")
 def close_todo(server: Server, id: str) -> Done:
+    """Tick a to-do off, as an action that can be undone."""
     return act(server, "Ticking off a to-do", "UpdateTodo", id=id, done=True)
 
 
 @router.delete("/scheduled/{id}", status_code=204)
 def cancel_scheduled(server: Server, id: str) -> None:
+    """Withdraw something that was set for later."""
     server.desk.overview.withdraw(id)
     server.worker.nudge()
 

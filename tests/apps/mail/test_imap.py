@@ -216,7 +216,7 @@ def test_a_mail_routine_is_woken_by_the_server(imap, desk, model, monkeypatch):
         wait_until(lambda: imap.dovecot.sign_ins(imap.me) >= 3, 60)
         imap.receive(ANA, "Lunch")
         imap.receive(ANA, "Your bill")
-        wait_until(routines.notices.unseen, 60)
+        wait_until(routines.notifications.unseen, 60)
     assert len(routines.history("bills", None)) == 1
     assert imap.place("Your bill") == ("inbox", True)
 
