@@ -4,10 +4,11 @@ Old tool results give way first, then older steps are summarised. What the user 
 word for word. Both cuts are stored and move rarely, so that providers can cache what comes before.
 """
 
-import json
 from bisect import bisect_left
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+
+from pydantic_core import to_json
 
 from swarmdesk.core.errors import ModelError
 from swarmdesk.models.spec import ModelSpec
@@ -189,7 +190,7 @@ def estimate_tokens(items: Sequence[Item]) -> int:
 
 def prompt_tokens(request: ModelRequest) -> int:
     """The same for the instructions and the tools."""
-    return estimate_tokens([{"content": request.instructions + json.dumps(request.tools)}])
+    return estimate_tokens([{"content": request.instructions + to_json(request.tools).decode()}])
 
 
 def _first(ids: Sequence[int], is_enough: Callable[[int], bool]) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 
 import httpx
 import openai
+from pydantic_core import to_json
 
 from swarmdesk.core.network import tls_context
 from swarmdesk.models.dialects import Body
@@ -52,7 +53,8 @@ class Endpoint:
                     yield _checked(event)
 
     async def _post(self, body: Body) -> httpx.Response:
-        request = self.http.build_request("POST", self._url, json=body, headers=self.headers)
+        content = to_json(body)  # Several times as fast as the standard library's.
+        request = self.http.build_request("POST", self._url, content=content, headers=self.headers)
         try:
             return await self.http.send(request, stream=True)
         except OSError as error:  # httpx lets a fault of TLS through as it is.

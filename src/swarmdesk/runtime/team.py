@@ -76,6 +76,7 @@ class Team:
         self._pipeline = pipeline
         self._journal = pipeline.journal
         self._models = models
+        self._surroundings: dict[str, str] = {}
         self._earlier_results = self._journal.store.results(self._journal.thread)
         self._agents = {name: self._agent_for(member) for name, member in blueprint.members.items()}
         self._agency = Agency(
@@ -238,13 +239,14 @@ class Team:
     def _request(
         self, member: Member, step: Step, handoffs: Sequence[Any], spec: ModelSpec
     ) -> ModelRequest:
-        settings = self._pipeline.settings
+        if member.id not in self._surroundings:
+            self._surroundings[member.id] = surroundings(member, self._pipeline.settings)
         parts = (
             self._with_context(self._blueprint.shared_instructions),
             self._with_context(member.instructions),
             step.instructions,
             member.catalogue.index(),
-            surroundings(member, settings),
+            self._surroundings[member.id],
             *step.reminders,
         )
         delegations = self._team_tools(member, current_invocation.get()).values()

@@ -35,6 +35,7 @@ MOVED_FILE = "moved-to-postgresql"
 IDLE_TRANSACTION_SECONDS = 15
 """PostgreSQL then ends a transaction, so that a frozen process cannot keep its locks."""
 _BUSY_SECONDS = 30
+_MOST_SPARE = 2
 _LEAST_ROOM = 1 << 20
 _LOG_KEPT_BYTES = 16 << 20
 
@@ -46,6 +47,8 @@ class Database:
         _prepare_home(home)
         self.embedded = not url
         self._home = home
+        self._spare: list[Connection] = []
+        self._is_closed = False
         self._prepared: dict[object, Executable] = {}
         self.engine = _postgres_engine(url) if url else _embedded_engine(home)
         self.name = _shown(self.engine.url) if url else str(home / DATABASE_FILE)
@@ -60,7 +63,7 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         try:
-            with self.engine.connect() as connection:
+            with self._connection() as connection:
                 yield connection
         except (SQLAlchemyError, sqlite3.Error) as error:
             raise self._explain(error) from error
@@ -135,7 +138,29 @@ class Database:
                     )
 
     def close(self) -> None:
+        self._is_closed = True
+        with suppress(IndexError):
+            while True:
+                self._spare.pop().close()
         self.engine.dispose()
+
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        """With SQLite a few stay out of the pool, where taking one costs as much as a query."""
+        try:
+            connection = self._spare.pop()
+        except IndexError:
+            connection = self.engine.connect()
+        try:
+            yield connection
+            connection.rollback()
+        except BaseException:
+            connection.close()
+            raise
+        if self.embedded and not self._is_closed and len(self._spare) < _MOST_SPARE:
+            self._spare.append(connection)
+        else:
+            connection.close()
 
     def _open(self) -> None:
         if not self.embedded:
