@@ -27,6 +27,7 @@ def main():
     parser.add_argument(
         "--keep", action="store_true", help="keep homes and output even if all is well"
     )
+    parser.add_argument("--keep-going", action="store_true", help="go on after a broken promise")
     parser.add_argument("--direct", action="store_true", help="send by SMTP and book by CalDAV")
     options = parser.parse_args()
     name = tempfile.mkdtemp(prefix="faults-")
@@ -47,6 +48,7 @@ def main():
             for_later=options.for_later,
             at_once=options.at_once,
             servers=direct,
+            keep_going=options.keep_going,
         )
     for kind, count in sorted(tally.faults.items()):
         print(f"{count:5}  {kind}")

@@ -71,6 +71,7 @@ def run_episodes(
     by_phone=0.15,
     for_later=0,
     servers=None,
+    keep_going=False,
 ):
     """Play episodes until at least `faults` faults have been injected.
 
@@ -86,9 +87,9 @@ def run_episodes(
     )
 
     def play():
-        while (
-            tally.faults.total() < faults and not tally.violations and time.monotonic() < deadline
-        ):
+        while tally.faults.total() < faults and time.monotonic() < deadline:
+            if tally.violations and not keep_going:
+                return
             episode = Episode(folder, next(seeds), break_guard, servers)
             with contextlib.closing(episode.world), episode.desk:
                 is_later = for_later and episode.world.random.random() < for_later

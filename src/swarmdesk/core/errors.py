@@ -1,6 +1,7 @@
 """Errors that are addressed to someone: each message names the cause and the next step."""
 
 import contextlib
+import errno
 from collections.abc import Iterator
 
 
@@ -84,7 +85,12 @@ class OutcomeUnknownError(TransientError):
 
 
 def unexpected(error: BaseException) -> SwarmdeskError:
-    """A bug, in words for the user. The caller logs its traceback."""
+    """A bug or a full disk, in words for the user. The caller logs its traceback."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return SwarmdeskError(
+            f"There was no room to write {error.filename or 'the output'} ({error.strerror}). "
+            "Free some space, then try again: `swarmdesk resume THREAD` carries a run on."
+        )
     cause = f"{type(error).__name__}: {error}"
     return SwarmdeskError(f"Unexpected {cause}. Run with --verbose to see where.")
 

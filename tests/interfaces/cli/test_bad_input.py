@@ -3,6 +3,7 @@
 import codecs
 import re
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,7 @@ from swarmdesk.core import environment, setting_names
 from swarmdesk.core.config_files import read_env, update_env
 from swarmdesk.core.errors import UsageError
 from swarmdesk.core.settings import load_settings
+from swarmdesk.interfaces.cli import console
 from swarmdesk.testing import Fault, call
 
 from tests.support import ROOT, swarmdesk
@@ -277,3 +279,10 @@ def test_a_dotenv_never_overrides_the_real_environment(model, small, monkeypatch
     monkeypatch.chdir(small.folder)
     model.queue(call("Env"), lambda request: request.results[-1])
     assert swarmdesk("run", stdin="Go").out == "real, only in the file\n"
+
+
+def test_output_to_a_full_disk_is_no_bug(cli, monkeypatch):
+    monkeypatch.setattr(console, "say_json", lambda _value: Path("/dev/full").write_text("x"))
+    told = cli("tools", "--json")
+    assert told.status == 1
+    assert "no room to write the output" in told.err and "Unexpected" not in told.err
