@@ -16,11 +16,18 @@ _QUIET = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
 }
 _lock = threading.RLock()
+_traces_nothing = threading.Event()
 
 
 def quieten() -> None:
     """Set the variables that keep the libraries off the network and the screen."""
     os.environ.update(_QUIET)
+
+
+def trace_nothing() -> None:
+    """For a process of our own, where no code may upload a trace, even as it is imported."""
+    os.environ["OPENAI_AGENTS_DISABLE_TRACING"] = "1"
+    _traces_nothing.set()
 
 
 @contextlib.contextmanager
@@ -49,3 +56,9 @@ def prepare() -> None:
                 gc.freeze()
                 if collecting:
                     gc.enable()
+            if _traces_nothing.is_set():
+                from agents.tracing import set_trace_provider
+                from agents.tracing.provider import DefaultTraceProvider
+
+                # The usual one sets up its uploader even when it is off, which takes 25 ms and 3 MB.
+                set_trace_provider(DefaultTraceProvider())

@@ -12,7 +12,6 @@ from swarmdesk.core.effects import Effect, Intent, Mode, strictest
 from swarmdesk.core.principal import USER, Principal
 from swarmdesk.core.settings import Settings
 from swarmdesk.core.text import url_key
-from swarmdesk.policy import private_words
 from swarmdesk.policy.proposal import Proposal
 from swarmdesk.policy.rights import read_rights
 from swarmdesk.policy.rules import Rule, narrowest_rule, parse_rule, refuse_unknown_arguments
@@ -213,6 +212,8 @@ def _by_url(call: Proposal, rules: list[Rule], journal: Journal) -> Iterator[Con
 def _by_query(call: Proposal, journal: Journal) -> Iterator[Concern]:
     if not call.search_words:
         return
+    from swarmdesk.policy import private_words  # Its patterns are slow to compile.
+
     store = journal.store
     private, public = [Memories(call.settings, store).index() or ""], list[str]()
     for earlier in store.calls(journal.thread):

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NoReturn
 
 import swarmdesk
+from swarmdesk.core import framework
 from swarmdesk.core.errors import NotFoundError, SwarmdeskError, unexpected
 from swarmdesk.interfaces import logs
 from swarmdesk.interfaces.cli import commands, console
@@ -78,8 +79,7 @@ def console_script() -> NoReturn:
     status = 1
     # Registered first, so it runs after every other exit handler.
     atexit.register(lambda: _skip_slow_teardown(status))
-    # The process is ours, so not even code that runs as a tool is imported may upload a trace.
-    os.environ["OPENAI_AGENTS_DISABLE_TRACING"] = "1"
+    framework.trace_nothing()
     gc.set_threshold(20_000)  # Starting makes many objects and little garbage.
     console.keep_input_open()
     status = main()
