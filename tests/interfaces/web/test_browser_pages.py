@@ -181,8 +181,18 @@ def test_chromium_takes_the_manifest_and_its_icons_are_there(app, web):
 def test_a_tab_in_the_background_notifies_of_what_waits(app, web, model, composio):
     app.context.grant_permissions(["notifications"])
     app.evaluate("() => { document.hasFocus = () => false }")  # A driven tab always has the focus.
+    # The list is asked for only afterwards, so that asking cannot race with the showing.
+    app.evaluate("""() => {
+        const show = ServiceWorkerRegistration.prototype.showNotification;
+        ServiceWorkerRegistration.prototype.showNotification = async function (...given) {
+            await show.apply(this, given);
+            window.hasNotified = true;
+        };
+    }""")
+    wait_until(lambda: app.evaluate("() => Notification.permission") == "granted")
     model.queue(execute(SEND, **MAIL))
     web.say("Mail Ana")
+    wait_until(lambda: app.evaluate("() => window.hasNotified"))
     shown = """async () => {
         const registration = await navigator.serviceWorker.getRegistration("/static/");
         return (await registration?.getNotifications() ?? []).map((each) => each.body);

@@ -155,6 +155,7 @@ async function begin() {
   document.body.append(opening);
   overview = await get("/overview").catch(() => null);
   if (locked) return;
+  if (overview) alertOf(overview.news);
 
   const skip = button({ text: "Skip to the page", kind: "skip" }, () => (page.focus ?? heading).focus());
   const leave = isPractising && button({ text: "Leave" }, () => practise(false));
