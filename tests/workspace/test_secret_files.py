@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 from swarmdesk.testing import call
+from swarmdesk.workspace import secret_files
 
 from tests.sandbox.support import needs_bubblewrap
 from tests.support import execute
@@ -68,6 +69,15 @@ def test_one_inside_a_zip_is_masked(agent, files, step):
     files({"shop.zip": packed.getvalue()})
     (result,), _ = agent(step)
     assert "STRIPE_KEY=[secret:STRIPE_KEY]" in result.content
+
+
+def test_a_moved_zip_without_secrets_is_an_ordinary_file(agent, files, desk, workspace):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("notes.txt", "Hello")
+    files({"notes.zip": packed.getvalue()})
+    agent(execute("MoveFile", source="notes.zip", destination="old.zip"))
+    assert (workspace / "old.zip").exists()
+    assert desk.store.shared_notes.all(secret_files.KNOWN) == {}
 
 
 def test_a_copy_is_masked_in_a_later_thread(agent, files):

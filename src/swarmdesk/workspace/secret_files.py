@@ -91,6 +91,7 @@ def guard_copy(call: Call, source: Path, target: Path) -> None:
     """Say that `source` is about to be copied or moved: its secrets stay so under another name."""
     if _may_hold_secrets(str(source)) or is_guarded(call, source):
         _adopt(call, source)
+    if holds_secrets(source) or is_guarded(call, source):
         call.shared_notes.set(KNOWN, str(target), True)
 
 
