@@ -13,7 +13,7 @@ def test_no_file_holds_the_text(desk, model, home, workspace):
     def holders():
         return [file.name for file in home.rglob("*.db*") if b"marmalade" in file.read_bytes()]
 
-    desk.store.delete_thread("t")
+    desk.delete_thread("t")
     assert holders() == []
 
 

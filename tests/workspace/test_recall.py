@@ -64,8 +64,8 @@ def test_a_deleted_thread_leaves_no_word(desk, model, home):
             "zyxwvuts" if number == 1 else "Ok.",
         )
     assert "thread t1" in recall(desk, "zyxw")
-    desk.store.delete_thread("now")
-    desk.store.delete_thread("t1")
+    desk.delete_thread("now")
+    desk.delete_thread("t1")
     assert not [file for file in home.glob("swarmdesk.db*") if b"zyxwvuts" in file.read_bytes()]
     assert "No earlier thread" in recall(desk, "zyxw") and "thread t2" in recall(desk, "mine")
 

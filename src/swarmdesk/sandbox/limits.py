@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from swarmdesk.core.settings import Settings
 from swarmdesk.formats.files import MB
 
+LONGEST_TIMEOUT = 3600
 _COUNTS_BY_NAMESPACE = (5, 14)
 """Before this Linux, all the user's other processes count against a program's limit."""
 

@@ -16,10 +16,10 @@ from pathlib import Path
 
 from swarmdesk.core.errors import ToolError, UsageError
 from swarmdesk.core.settings import Settings
+from swarmdesk.sandbox.limits import LONGEST_TIMEOUT
 from swarmdesk.sandbox.sweep import Baseline, Sweep, identity_of
 
 _WAIT_THEN_RUN = 'program=$(cat); exec "$@" $program'
-_LONGEST_PROGRAM_SECONDS = 3600
 _LONGEST_ENDING_SECONDS = 40
 
 
@@ -110,7 +110,7 @@ def _sweep_much_later(file: Path) -> None:
     # A restart can renumber drives and files, and the user has been at work since.
     identities = {path: identity_of(path) for path in sweep.before.identities}
     before = replace(sweep.before, identities=identities)
-    until = file.stat().st_mtime + _LONGEST_PROGRAM_SECONDS
+    until = file.stat().st_mtime + LONGEST_TIMEOUT
     _carry_out(replace(sweep, before=before, until=until), file)
 
 

@@ -59,8 +59,8 @@ class Store(History):
     def lease(self, thread: str) -> Lease:
         return Lease(self.database, thread, self._lease_seconds)
 
-    def delete_thread(self, thread: str, *, erase: bool = True) -> None:
-        """Without `erase`, the caller runs `database.erase_deleted` once it has deleted many."""
+    def delete_thread(self, thread: str) -> None:
+        """Its text stays in the files until the caller runs `database.erase_deleted`."""
         last_active = min(time.time(), self.thread(thread).updated + _CUT_OFF_SECONDS)
         lease = self.lease(thread)
         try:
@@ -78,8 +78,6 @@ class Store(History):
                 connection.execute(threads.delete().where(threads.c.id == thread))
         finally:
             lease.release()
-        if erase:
-            self.database.erase_deleted()
 
     def notes(self, thread: str) -> Notes:
         return Notes(self.database, thread)

@@ -38,9 +38,12 @@ def prune(settings: Settings, store: Store, spared_run: str | None = None) -> No
 
 
 def delete_thread(settings: Settings, store: Store, thread: str, *, erase: bool = True) -> None:
-    """Delete a thread and its copies, since only its record says which files those are of."""
+    """Delete a thread and its copies, since only its record says which files those are of.
+
+    Without `erase`, the caller runs `database.erase_deleted` once it has deleted many.
+    """
     recorded = store.changes(thread)
-    store.delete_thread(thread, erase=False)
+    store.delete_thread(thread)
     for run in {change.run for change in recorded}:
         with changes.lock(settings):
             folder = changes.copies_folder(settings) / run

@@ -166,13 +166,17 @@ def open_app(
     if approved := approved_account(scope, [name]):
         _, account = approved
     chosen = accounts.choose(gateway, name, account, argument)
-    if chosen and chosen.active:
-        app = App(gateway, name, chosen)
-        app.check_rules(scope)
-        return app
-    if not offer_sign_in:
-        raise NotConnectedError(_signed_out(name))
-    alias = chosen.alias if chosen else None
+    if not (chosen and chosen.active):
+        if not offer_sign_in:
+            raise NotConnectedError(_signed_out(name))
+        chosen = _signed_in(gateway, name, chosen.alias if chosen else None)
+    app = App(gateway, name, chosen)
+    app.check_rules(scope)
+    return app
+
+
+def _signed_in(gateway: Gateway, name: str, alias: str | None) -> ConnectedAccount:
+    """The account, if someone attends and signs in now. Else it raises with the way to connect."""
     call = _call_to_offer_sign_in()
     if call and call.attended:
         sign_in = accounts.start_sign_in(gateway, name, alias)
@@ -180,9 +184,7 @@ def open_app(
             call.progress(f"Sign in to {name}, and the task will go on: {sign_in.url}")
         chosen = accounts.await_sign_in(gateway, sign_in.account_id, _SIGN_IN_SECONDS, call.stopped)
         if chosen and chosen.active:
-            app = App(gateway, name, chosen)
-            app.check_rules(scope)
-            return app
+            return chosen
     raise NotConnectedError(_how_to_connect(gateway, name, alias))
 
 

@@ -12,11 +12,11 @@ from swarmdesk.core.errors import ToolError
 from swarmdesk.core.results import ToolResult
 from swarmdesk.sandbox import uv
 from swarmdesk.sandbox.backends import choose_backend
+from swarmdesk.sandbox.limits import LONGEST_TIMEOUT
 from swarmdesk.sandbox.session import Workload, run_to_end
 from swarmdesk.workspace import paths
 from swarmdesk.workspace.code_changes import beyond_undo
 
-LONGEST_TIMEOUT = 3600
 TOOL_TIMEOUT = LONGEST_TIMEOUT + 900
 """For `ToolConfig.timeout`: above a call's own, which ends with the output so far."""
 _LONGEST_COMMAND = 100_000

@@ -12,7 +12,7 @@ from swarmdesk.core.errors import ToolError
 from swarmdesk.core.results import ToolResult
 from swarmdesk.core.side_loop import on_run_loop
 from swarmdesk.sandbox.backends import choose_backend
-from swarmdesk.sandbox.code.commands import LONGEST_TIMEOUT
+from swarmdesk.sandbox.limits import LONGEST_TIMEOUT
 from swarmdesk.sandbox.session import Session, Workload, timed_out
 
 MOST_TOOL_CALLS = 2000
